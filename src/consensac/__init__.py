@@ -1,0 +1,1 @@
+"""Fast robust model fitting."""

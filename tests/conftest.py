@@ -1,0 +1,13 @@
+from pathlib import Path
+
+import pytest
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets, which a plain clone does not have."""
+    if not DATA.is_dir():
+        pytest.skip("the public data sets are not beside this clone")
+    return DATA
