@@ -1,0 +1,102 @@
+"""The `consensac` command: its table of commands, and how each of them ends.
+
+Every command's module is imported for `--help`, so it imports heavy libraries inside its function.
+"""
+
+import functools
+import os
+import pkgutil
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+
+from consensac.errors import InputError, MissingExtraError
+
+# What a user types, and the function under `consensac.cli` that runs. Two words make a subcommand.
+COMMANDS: dict[str, str] = {
+    # "hough lines": "hough:lines",
+}
+
+GROUPS = {
+    "hough": "Find lines or circles by voting.",
+    "train": "Train a network that guides sampling.",
+}
+
+NO_MODEL = 1
+WRONG_CALL = 2
+BROKEN_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
+USER_ERRORS = (InputError, MissingExtraError, OSError)
+
+
+def explain(error: Exception) -> str:
+    """One of `USER_ERRORS` in words, without Python's error numbers."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def build_app() -> typer.Typer:
+    """The Typer application, with every command of the table."""
+    app = _new_group("Fit models to data full of outliers.")
+    app.callback()(_global_options)
+    groups = {"": app}
+    for words, target in COMMANDS.items():
+        group, _, name = words.rpartition(" ")
+        if group not in groups:
+            groups[group] = _new_group(GROUPS[group])
+            app.add_typer(groups[group], name=group)
+        groups[group].command(name)(_ending_cleanly(pkgutil.resolve_name(f"{__name__}.{target}")))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command and exit: 0 for success, 1 for no model, 2 for a wrong call, 130 for Ctrl-C."""
+    build_app()(arguments, prog_name="consensac")
+
+
+def _new_group(summary: str) -> typer.Typer:
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("consensac", version("consensac"))
+        raise typer.Exit
+
+
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Declare the options that stand before a command."""
+
+
+def _ending_cleanly(command: Callable[..., Any]) -> Callable[..., None]:
+    """Turn the errors that a user can cause into a message and an exit status."""
+
+    @functools.wraps(command)
+    def run(*arguments: Any, **options: Any) -> None:
+        try:
+            command(*arguments, **options)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            # Python flushes once more at exit, and would complain again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(BROKEN_PIPE) from None
+        except USER_ERRORS as error:
+            print(f"consensac: {explain(error)}", file=sys.stderr)
+            raise typer.Exit(WRONG_CALL) from None
+
+    return run
