@@ -1,0 +1,1 @@
+"""Neural-guided sampling: NG-RANSAC and NG-DSAC (Brachmann and Rother, ICCV 2019)."""
