@@ -1,0 +1,44 @@
+"""Calling one kernel from another by its address.
+
+The engine's kernels reach a model this way, so they compile once for all models. Passing the kernel
+itself would cost microseconds a call, and would compile the caller again for every model.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.extending import intrinsic
+
+from consensac.numerics.kernel import Kernel
+
+
+def address(function: Kernel, signature: Any) -> int:
+    """Compile a kernel for a signature, and say where its machine code is."""
+    function.compile(signature.args)
+    compiled = function.overloads[signature.args]
+    if compiled.signature.return_type != signature.return_type:
+        raise TypeError(f"{function.__name__} must return {signature.return_type}")
+    return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+
+
+def caller(signature: Any) -> Kernel:
+    """Make `call(address, *arguments)`, for use in kernels."""
+    arguments = types.StarArgTuple.from_types(signature.args)
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        convention = context.call_conv
+        function_type = convention.get_function_type(signature.return_type, signature.args)
+        function = builder.inttoptr(values[0], function_type.as_pointer())
+        unpacked = [builder.extract_value(values[1], index) for index in range(len(signature.args))]
+        status, result = convention.call_function(
+            builder, function, signature.return_type, signature.args, unpacked
+        )
+        with builder.if_then(status.is_error, likely=False):
+            convention.return_status_propagate(builder, status)
+        return result
+
+    @intrinsic
+    def call(_: Any, address: Any, *given: Any) -> Any:
+        return signature.return_type(types.intp, arguments), lower
+
+    return call
