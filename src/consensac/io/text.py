@@ -1,0 +1,148 @@
+"""Read tables from text: comma, semicolon, tab or space separated."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from consensac.errors import InputError
+from consensac.io import cells
+from consensac.io.cells import Layout, Row
+from consensac.io.table import Table
+
+DELIMITERS = (";", "\t", ",", None)
+"""In order of preference; `None` stands for runs of spaces and tabs."""
+
+TAIL_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class SavedText:
+    """A text table as it was saved, kept so that its cells can be written out again letter for letter."""
+
+    source: str
+    content: Path | bytes
+    delimiter: str | None
+    layout: Layout
+
+    def rows(self) -> list[Row]:
+        """Every row of data, as text."""
+        with _open(self.content) as lines:
+            rows = _split(self.source, lines, self.delimiter)
+            return self.layout.data_rows(self.source, rows)
+
+
+def read_text(source: str, content: Path | bytes, decimal: str | None = None) -> Table:
+    """Read a regular file, or the bytes that came through a pipe."""
+    with _open(content) as lines:
+        delimiter = _find_delimiter(source, list(islice(filter(str.strip, lines), cells.HEAD_ROWS)))
+    with _open(content) as lines:
+        head = list(islice(_split(source, lines, delimiter), cells.HEAD_ROWS))
+    saved = SavedText(source, content, delimiter, cells.find_layout(source, head, delimiter, decimal))
+    short = len(head) < cells.HEAD_ROWS
+    table = None if short or _ends_in_totals(content) else _read_tidy(saved, head[-1][1])
+    return table or cells.table_of_cells(source, saved.layout, saved.rows(), saved)
+
+
+def read_xyz(source: str, content: Path | bytes, decimal: str | None = None) -> Table:
+    """Read a text cloud, whose first three columns are x, y and z unless a header says otherwise."""
+    table = read_text(source, content, decimal)
+    if table.numeric[:3] != ("column_1", "column_2", "column_3"):
+        return table
+    names = ("x", "y", "z", *table.names[3:])
+    stored = dict(zip(names, table.names, strict=True))
+    numeric = (*names[:3], *table.numeric[3:])
+    return replace(table, names=names, numeric=numeric, column=lambda name: table.column(stored[name]))
+
+
+def _open_bytes(content: Path | bytes) -> io.BufferedReader | io.BytesIO:
+    return io.BytesIO(content) if isinstance(content, bytes) else content.open("rb")
+
+
+def _open(content: Path | bytes) -> io.TextIOWrapper:
+    return io.TextIOWrapper(_open_bytes(content), encoding="utf-8-sig", errors="surrogateescape")
+
+
+def _split(source: str, lines: Iterable[str], delimiter: str | None) -> Iterator[Row]:
+    if delimiter is None:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    # Strictness matters: an unclosed quote would otherwise swallow the rows below it without a word.
+    reader = csv.reader(lines, delimiter=delimiter or " ", skipinitialspace=True, strict=True)
+
+    def numbered() -> Iterator[Row]:
+        number = 1
+        try:
+            for row in reader:
+                yield number, row
+                number = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{source}, row {number}: cannot split it into cells ({error})") from None
+
+    return cells.filled(numbered())
+
+
+def _find_delimiter(source: str, lines: list[str]) -> str | None:
+    """The delimiter that makes the most rows of numbers, or in a lone header the most names."""
+
+    def merit(delimiter: str | None) -> tuple[int, bool, bool]:
+        try:
+            rows = list(_split(source, lines, delimiter))
+        except InputError:  # Quotes that fit another delimiter, or none: the real reading will say.
+            rows = list(_split(source, (line.replace('"', "")[:100_000] for line in lines), delimiter))
+        typical = cells.typical_rows(rows)
+        only_numbers = all(cells.count_numbers(row) == len(row) for _, row in typical)
+        return len(typical), only_numbers, any(len(row) > 1 for _, row in rows)
+
+    present = [mark for mark in DELIMITERS if any((mark or " ") in line for line in lines)]
+    if "\t" in present and None not in present:
+        present.append(None)
+    return present[0] if len(present) == 1 else max(present, key=merit, default=None)
+
+
+def _ends_in_totals(content: Path | bytes) -> bool:
+    with _open_bytes(content) as file:
+        file.seek(max(0, file.seek(0, io.SEEK_END) - TAIL_BYTES))
+        return any(map(cells.TOTAL.match, file.read().decode(errors="replace").splitlines()))
+
+
+def _read_tidy(saved: SavedText, sample: list[str]) -> Table | None:
+    """Let NumPy read the file at full speed; `None` if it holds a gap, a comment or a fault."""
+    layout, delimiter = saved.layout, saved.delimiter
+    if len(sample) != len(layout.names) or layout.decimal == delimiter:
+        return None
+    blank = [name for name, cell in zip(layout.names, sample, strict=True) if not cell]
+    text = [name for name, is_text in zip(layout.names, layout.is_text, strict=True) if is_text]
+    fields = [(name, "U1" if name in text or name in blank else "f8") for name in layout.names]
+    with _open(saved.content) as file:
+        lines: Path | Iterable[str] = file
+        if layout.decimal == ",":
+            lines = (line.replace(".", "?").replace(",", ".") for line in file)
+        elif isinstance(saved.content, Path):
+            lines = saved.content  # NumPy reads a file that it opens itself in larger pieces.
+        try:
+            records = np.loadtxt(
+                lines,
+                fields,
+                comments=None,
+                delimiter=delimiter,
+                skiprows=layout.first_row - 1,
+                quotechar='"',
+                encoding="utf-8-sig",
+                ndmin=1,
+            )
+        except ValueError:
+            return None
+    if any((records[name] != "").any() for name in blank if name not in text):
+        return None
+    numeric = tuple(name for name, kind in fields if kind == "f8")
+
+    def column(name: str) -> np.ndarray:
+        if name in numeric:
+            return records[name]
+        return cells.table_of_cells(saved.source, layout, saved.rows(), saved).column(name)
+
+    return Table(saved.source, layout.names, numeric, column, original=saved)

@@ -1,0 +1,78 @@
+"""Read and write Excel workbooks, through openpyxl."""
+
+import math
+import warnings
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from consensac.errors import InputError, require
+from consensac.io import cells
+from consensac.io.table import Table
+
+MAX_ROWS = 1_048_576
+
+
+@dataclass(frozen=True)
+class SavedSheet:
+    """A sheet's rows of data, with their dates and text as openpyxl gave them."""
+
+    rows: list[Sequence[Any]]
+
+
+def read_workbook(path: Path, sheet: str | None = None, decimal: str | None = None) -> Table:
+    """Read the only sheet that holds anything, or the one named."""
+    openpyxl = require("openpyxl", "tables")
+    with (
+        warnings.catch_warnings(action="ignore"),  # They concern styles and other things that are not read.
+        closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
+    ):
+        values = list(_choose_sheet(path, book.worksheets, sheet).values)
+    texts = (["" if value is None else str(value) for value in row] for row in values)
+    rows = list(cells.filled(enumerate(texts, 1)))
+    width = max((len(row) for _, row in rows), default=0)
+    for _, row in rows:
+        row.extend([""] * (width - len(row)))
+    layout = cells.find_layout(str(path), rows[: cells.HEAD_ROWS], "\t", decimal)
+    rows = layout.data_rows(str(path), rows)
+    kept = SavedSheet([(*values[number - 1], *[None] * width)[:width] for number, _ in rows])
+    return cells.table_of_cells(str(path), layout, rows, kept)
+
+
+def write_workbook(path: Path, names: Sequence[str], rows: Iterable[Sequence[Any]], count: int) -> None:
+    """Write one sheet of `count` rows below a header. Text stays text, even if it opens with `=`."""
+    if count >= MAX_ROWS:
+        raise InputError(f"a workbook holds {MAX_ROWS - 1:,} rows, not {count:,}: write a .csv")
+    openpyxl = require("openpyxl", "tables")
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet()
+
+    def stored(value: Any) -> Any:
+        if isinstance(value, float) and not math.isfinite(value):
+            value = None if math.isnan(value) else str(value)
+        if not isinstance(value, str):
+            return value
+        text = openpyxl.cell.cell.ILLEGAL_CHARACTERS_RE.sub("?", value.encode(errors="replace").decode())
+        cell = openpyxl.cell.WriteOnlyCell(sheet, text)
+        cell.data_type = "s"
+        return cell
+
+    sheet.append([stored(name) for name in names])
+    for row in rows:
+        sheet.append([stored(value) for value in row])
+    book.save(path)
+
+
+def _choose_sheet(path: Path, sheets: list[Any], wanted: str | None) -> Any:
+    for sheet in sheets:
+        sheet.reset_dimensions()  # Some programs store a wrong size, which would cut the table short.
+    if wanted is not None:
+        chosen = [sheet for sheet in sheets if sheet.title == wanted]
+    else:
+        chosen = [sheet for sheet in sheets if len(sheets) == 1 or any(map(any, sheet.values))] or sheets[:1]
+    if len(chosen) != 1:
+        titles = ", ".join(repr(sheet.title) for sheet in sheets)
+        raise InputError(f"{path}: choose one of the sheets {titles} with --sheet")
+    return chosen[0]

@@ -1,0 +1,136 @@
+"""Write a file's rows again with new columns, in the format that the output's name asks for."""
+
+import csv
+import zipfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from consensac.errors import InputError
+from consensac.io import cells, clouds, las, workbook
+from consensac.io.clouds import Columns
+from consensac.io.output import StrPath, check_output, whole_file
+from consensac.io.table import Table, distinct
+from consensac.io.text import SavedText
+
+BLOCK_ROWS = 20_000
+FORMULA_MARKS = ("=", "+", "-", "@")
+
+
+def check_table(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
+    """Refuse an output that `write_table` could not write. Call it before long work."""
+    if Path(path).suffix.lower() not in WRITERS:
+        raise InputError(f"cannot write {path}: the name must end in one of {', '.join(WRITERS)}")
+    check_output(path, inputs)
+
+
+def write_table(
+    path: StrPath, table: Table, added: Columns | None = None, inputs: Sequence[StrPath] = ()
+) -> None:
+    """Write every row of `table`, followed by the `added` columns, whole or not at all.
+
+    A new column never replaces an old one: beside an existing `label` it becomes `label_2`.
+    """
+    check_table(path, inputs)
+    added = added or {}
+    names = distinct([*table.names, *added])[len(table.names) :]
+    with whole_file(path, inputs) as temporary:
+        WRITERS[temporary.suffix.lower()](temporary, table, dict(zip(names, added.values(), strict=True)))
+
+
+def _write_text(path: Path, table: Table, added: Columns) -> None:
+    saved = table.original if isinstance(table.original, SavedText) else None
+    delimiter = {".csv": ",", ".tsv": "\t"}.get(path.suffix.lower(), " ")
+    decimal = saved.layout.decimal if saved else "."
+    if delimiter == "," and saved and (decimal == "," or saved.delimiter == ";"):
+        delimiter = ";"
+
+    def as_text(values: Sequence[Any]) -> list[str]:
+        if not isinstance(values, np.ndarray) or values.dtype.kind not in "biuf":
+            blank = "nan" if delimiter == " " else ""
+            return [_inert("" if value is None else str(value)) or blank for value in values]
+        if values.dtype == np.float32:  # Its shortest digits, not those of the nearest float64.
+            texts = values.astype(str).tolist()
+        else:
+            texts = list(map(str, (values.view(np.uint8) if values.dtype == bool else values).tolist()))
+        return texts if decimal == "." else [text.replace(".", ",") for text in texts]
+
+    with path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
+        writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
+        if path.suffix.lower() == ".xyz":
+            file.write("# ")
+        writer.writerow(map(_inert, [*table.names, *added]))
+        writer.writerows(_rows([*_saved_columns(table), *added.values()], as_text))
+
+
+def _write_workbook(path: Path, table: Table, added: Columns) -> None:
+    columns = _saved_columns(table)
+    if isinstance(table.original, SavedText):
+        decimal = table.original.layout.decimal
+        columns = [
+            [_typed(cell, decimal) for cell in column] if name in table.numeric else column
+            for name, column in zip(table.names, columns, strict=True)
+        ]
+    columns += added.values()
+
+    def as_values(values: Sequence[Any]) -> Sequence[Any]:
+        if not isinstance(values, np.ndarray):
+            return values
+        return (values.view(np.uint8) if values.dtype == bool else values).tolist()
+
+    workbook.write_workbook(path, [*table.names, *added], _rows(columns, as_values), len(columns[0]))
+
+
+def _write_npz(path: Path, table: Table, added: Columns) -> None:
+    kept = table.arrays or clouds.numeric_columns(table)
+    arrays = dict(zip(distinct([*kept, *added]), [*kept.values(), *added.values()], strict=True))
+    with zipfile.ZipFile(path, "w") as archive:  # `np.savez` would take a column named "file" for its own.
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def _saved_columns(table: Table) -> list[Any]:
+    """The columns as they were saved, so that text and long identifiers come out unchanged."""
+    rows: Sequence[Sequence[Any]]
+    if isinstance(table.original, SavedText):
+        rows = [row for _, row in table.original.rows()]
+    elif isinstance(table.original, workbook.SavedSheet):
+        rows = table.original.rows
+    else:
+        return [table.column(name) for name in table.names]
+    return [[row[index] for row in rows] for index in range(len(table.names))]
+
+
+def _rows(columns: Sequence[Any], convert: Callable[[Any], Sequence[Any]]) -> Iterator[Sequence[Any]]:
+    for start in range(0, len(columns[0]), BLOCK_ROWS):
+        yield from zip(*(convert(column[start : start + BLOCK_ROWS]) for column in columns), strict=True)
+
+
+def _inert(text: str) -> str:
+    """Keep a spreadsheet from running a cell's text as a formula."""
+    harmless = not text.startswith(FORMULA_MARKS) or not cells.is_word(text)
+    return text if harmless else f"'{text}"
+
+
+def _typed(cell: str, decimal: str) -> float | str:
+    """A cell's number, unless it is an identifier that would lose a digit or a leading zero."""
+    if cell.isdecimal() and (len(cell) > 15 or (len(cell) > 1 and cell.startswith("0"))):
+        return cell
+    try:
+        return cells.read_number(cell, decimal)
+    except ValueError:
+        return cell
+
+
+WRITERS: dict[str, Callable[[Path, Table, Columns], None]] = {
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".xyz"), _write_text),
+    ".xlsx": _write_workbook,
+    ".npz": _write_npz,
+    ".ply": clouds.write_ply,
+    ".pcd": clouds.write_pcd,
+    ".las": las.write_las,
+    ".laz": las.write_las,
+}
