@@ -1,0 +1,130 @@
+"""Image pairs: the matches, and what else is known."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from consensac.errors import InputError
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Matches in pixels, with whatever is known of the truth: `F`, or `K1`, `K2`, `R` and `t`, or nothing.
+
+    `threshold` is the largest Sampson distance of a right match, and `name` stands in messages.
+    """
+
+    x1: np.ndarray
+    x2: np.ndarray
+    ratio: np.ndarray | None = None
+    K1: np.ndarray | None = None
+    K2: np.ndarray | None = None
+    R: np.ndarray | None = None
+    t: np.ndarray | None = None
+    F: np.ndarray | None = None
+    threshold: float = 1.0
+    name: str = "a pair"
+
+    @cached_property
+    def true_fundamental(self) -> np.ndarray | None:
+        if self.K1 is None or self.K2 is None or self.R is None or self.t is None:
+            return self.F
+        return np.linalg.inv(self.K2).T @ np.cross(np.eye(3), self.t) @ self.R @ np.linalg.inv(self.K1)
+
+    @cached_property
+    def true_residuals(self) -> np.ndarray:
+        """Each match's Sampson distance from the true geometry, which must be known."""
+        assert self.true_fundamental is not None
+        return sampson_distances(self.true_fundamental, self.x1, self.x2)
+
+    def finite_rows(self) -> np.ndarray:
+        finite = np.isfinite(self.x1) & np.isfinite(self.x2)
+        return np.flatnonzero(finite[:, 0] & finite[:, 1] & (self.ratio is None or np.isfinite(self.ratio)))
+
+    def take(self, rows: np.ndarray) -> Pair:
+        """The pair with only the matches at these indices."""
+        ratio = None if self.ratio is None else self.ratio[rows]
+        return replace(self, x1=self.x1.take(rows, 0), x2=self.x2.take(rows, 0), ratio=ratio)
+
+    def reversed(self) -> Pair:
+        """The same matches, from the second image to the first."""
+        R, t = (None, None) if self.R is None or self.t is None else (self.R.T, -self.R.T @ self.t)
+        F = None if self.F is None else self.F.T
+        return replace(self, x1=self.x2, x2=self.x1, K1=self.K2, K2=self.K1, R=R, t=t, F=F)
+
+
+def checked_pair(
+    x1: ArrayLike, x2: ArrayLike, ratio: ArrayLike | None, K1: ArrayLike | None, K2: ArrayLike | None
+) -> Pair:
+    """A pair from a caller's arguments, or an `InputError` that names the wrong one."""
+    first, second = _numbers("x1", x1), _numbers("x2", x2)
+    if first.size != second.size or any(x.size and x.shape[-1:] != (2,) for x in (first, second)):
+        raise InputError(f"x1 and x2 must both have shape (N, 2), not {first.shape} and {second.shape}")
+    first, second = first.reshape(-1, 2), second.reshape(-1, 2)
+    if K1 is None and K2 is not None:
+        raise InputError("K2 was given without K1")
+    calibration1 = None if K1 is None else _checked_calibration("K1", K1)
+    calibration2 = calibration1 if K2 is None else _checked_calibration("K2", K2)
+    checked_ratio = None if ratio is None else _checked_ratio(ratio, len(first))
+    return Pair(first, second, checked_ratio, calibration1, calibration2)
+
+
+def checked_array(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
+    array = _numbers(name, values)
+    if array.shape != shape or not np.isfinite(array).all():
+        raise InputError(f"{name} must be finite and have shape {shape}; its shape is {array.shape}")
+    return array
+
+
+def _checked_calibration(name: str, values: ArrayLike) -> np.ndarray:
+    K = checked_array(name, values, (3, 3))
+    if K[1, 0] or K[2, 0] or K[2, 1] or not K.diagonal().all():
+        raise InputError(f"{name} must be a calibration matrix, [[fx, s, cx], [0, fy, cy], [0, 0, 1]]")
+    return K
+
+
+def _checked_ratio(values: ArrayLike, count: int) -> np.ndarray:
+    ratio = _numbers("ratio", values)
+    if ratio.shape not in ((count,), (count, 1)):
+        raise InputError(
+            f"ratio must have one number for each of the {count} matches, not shape {ratio.shape}"
+        )
+    # Approximate matchers give a few ratios a little above one; descriptor distances are another thing.
+    finite = ratio[np.isfinite(ratio)]
+    if len(finite) and (finite.min() < 0 or np.count_nonzero(finite > 1) > len(finite) / 2):
+        raise InputError(
+            f"ratio must be Lowe's, from 0 to 1, but runs from {finite.min():g} to {finite.max():g}"
+        )
+    return ratio.ravel()
+
+
+def _numbers(name: str, values: ArrayLike) -> np.ndarray:
+    try:
+        return np.asarray(values, np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of numbers: {error}") from error
+
+
+def sampson_distances(F: np.ndarray, x1: np.ndarray, x2: np.ndarray) -> np.ndarray:
+    lines2, lines1 = F[:, :2] @ x1.T + F[:, 2:], F.T[:2, :2] @ x2.T + F.T[:2, 2:]
+    algebraic = lines2[0] * x2[:, 0] + lines2[1] * x2[:, 1] + lines2[2]
+    return np.abs(algebraic) / np.sqrt((lines2[:2] ** 2 + lines1**2).sum(0) + np.finfo(algebraic.dtype).tiny)
+
+
+def calibrated_columns(points: np.ndarray, K: np.ndarray | None) -> np.ndarray:
+    """A new (2, N) array of the points, with the calibration undone if there is one."""
+    columns = np.array(points.T, np.float64, order="C")
+    columns.clip(-1e100, 1e100, out=columns)  # so that squares stay finite
+    if K is not None:
+        (fx, skew, cx), (_, fy, cy) = (K[:2] / K[2, 2]).tolist()
+        columns[1] = (columns[1] - cy) / fy
+        columns[0] = (columns[0] - cx - skew * columns[1]) / fx
+    return columns
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
