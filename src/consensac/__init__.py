@@ -1,1 +1,9 @@
-"""Fast robust model fitting."""
+"""Fast robust model fitting: the RANSAC family, with no threshold to guess.
+
+The public names are listed in `__init__.pyi`.
+"""
+
+from consensac.lazy import names_from_stub
+
+__version__ = "0.1.0"
+__getattr__, __dir__, __all__ = names_from_stub(__name__, __file__)

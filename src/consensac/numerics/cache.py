@@ -24,6 +24,9 @@ _IMPLICIT_SOURCES = [str(Path(__file__).with_name(name)) for name in ("kernel.py
 class KernelCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        if function.__closure__:
+            # Machine code is linked by name, and closures of one function would otherwise share theirs.
+            function.__qualname__ += f"_{_digest(function)}"
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # With no writable folder, or a damaged file, the kernel is compiled again.
@@ -46,12 +49,16 @@ class _Store(caching.FunctionCache):
         super().__init__(function)
         arguments, _ = numba.core.sigutils.normalize_signature(signature)
         facts = (arguments, codegen.magic_tuple(), sys.version, numba.__version__, numba.config.BOUNDSCHECK)
-        digest = hashlib.sha256(repr((facts, sorted(_ingredients(function, set())))).encode()).hexdigest()
-        name = f"{function.__name__}-{digest[:20]}"
+        digest = _digest(function, facts)
+        name = f"{function.__name__}-{digest}"
         self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, source_stamp=digest)
 
     def _index_key(self, signature: Any, codegen: Any) -> int:
         return 0
+
+
+def _digest(function: Callable[..., Any], facts: Any = None) -> str:
+    return hashlib.sha256(repr((facts, sorted(_ingredients(function, set())))).encode()).hexdigest()[:20]
 
 
 def _ingredients(function: Any, seen: set[Any]) -> Iterator[str]:

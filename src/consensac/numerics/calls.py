@@ -14,10 +14,8 @@ from consensac.numerics.kernel import Kernel
 
 def address(function: Kernel, signature: Any) -> int:
     """Compile a kernel for a signature, and say where its machine code is."""
-    function.compile(signature.args)
+    function.compile(signature)
     compiled = function.overloads[signature.args]
-    if compiled.signature.return_type != signature.return_type:
-        raise TypeError(f"{function.__name__} must return {signature.return_type}")
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
@@ -30,9 +28,7 @@ def caller(signature: Any) -> Kernel:
         function_type = convention.get_function_type(signature.return_type, signature.args)
         function = builder.inttoptr(values[0], function_type.as_pointer())
         unpacked = [builder.extract_value(values[1], index) for index in range(len(signature.args))]
-        status, result = convention.call_function(
-            builder, function, signature.return_type, signature.args, unpacked
-        )
+        status, result = convention.call_function(builder, function, signature.return_type, signature.args, unpacked)
         with builder.if_then(status.is_error, likely=False):
             convention.return_status_propagate(builder, status)
         return result

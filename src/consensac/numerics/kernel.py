@@ -14,9 +14,7 @@ Kernel = Any  # a compiled function; Numba's dispatchers carry no static types
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "no_cfunc_wrapper": True}
 
 
-def kernel(
-    function: Callable[..., Any] | None = None, *, allocates: bool = False, reorders: bool = False
-) -> Kernel:
+def kernel(function: Callable[..., Any] | None = None, *, allocates: bool = False, reorders: bool = False) -> Kernel:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk.
 
     A kernel skips reference counting, and so can neither create nor return an array, unless it

@@ -144,9 +144,7 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
 def splat(_: Any, like: Any, number: Any) -> Any:
     """A number in every lane, with the precision of `like`: lanes, or an array."""
     kind = like if isinstance(like, LanesType) else lanes_of(like.dtype)
-    return kind(like, number), lambda context, code, sig, values: broadcast(
-        context, code, values[1], number, kind
-    )
+    return kind(like, number), lambda context, code, sig, values: broadcast(context, code, values[1], number, kind)
 
 
 @intrinsic

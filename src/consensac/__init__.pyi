@@ -1,0 +1,16 @@
+from . import learned as learned
+from . import models as models
+from . import parts as parts
+from . import vision as vision
+from .engine.chi import threshold_from_sigma as threshold_from_sigma
+from .engine.method import Method as Method
+from .engine.options import Keywords as Keywords
+from .engine.stopping import required_samples as required_samples
+from .engine.verdict import Status as Status
+from .errors import InputError as InputError
+from .fit import Fit as Fit
+from .fitting import find as find
+from .two_view import find_fundamental as find_fundamental
+from .two_view import find_homography as find_homography
+
+__version__: str

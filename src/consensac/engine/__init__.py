@@ -1,0 +1,1 @@
+"""The search loop and its parts. It knows no geometry."""

@@ -1,0 +1,152 @@
+"""The caller's rows as one table of centred and scaled columns."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from consensac.errors import InputError
+from consensac.numerics.kernel import inline, kernel
+from consensac.numerics.lanes import WIDTH, splat, total, where
+from consensac.numerics.memory import Array, float_bits, load, padded, scratch, store
+
+if TYPE_CHECKING:
+    from consensac.engine.model import Model, Side
+
+NO_CONSTANTS = np.empty(0)
+_PICKS = 48  # rows that fix the centre and the scale
+_MEDIAN_PICKS = 11
+_WILD = 2.0**12  # a squared distance this far above the typical one takes no part in the scale
+
+
+class Frame(NamedTuple):
+    """How each column was normalized: `caller's = centre + scale * normalized`."""
+
+    centre: Array
+    scale: Array
+
+
+class Dataset:
+    """All rows, in input order, as `table[column, row]`. A row with anything non-finite is NaN throughout.
+
+    `magnification` converts the measured side's units to the caller's: a focal length, say.
+    """
+
+    def __init__(
+        self, model: Model, arrays: list[Array], constants: Array = NO_CONSTANTS, magnification: float = 1.0
+    ) -> None:
+        self.model, self.constants = model, constants
+        self.count = count = len(arrays[0])
+        layout, columns = _layout(model.sides, model.shared_scale)
+        self.table = table = np.empty((columns, padded(count)))
+        start = 0
+        for side, array in zip(model.sides, arrays, strict=True):
+            if len(array) != count:
+                raise InputError(f"{model.sides[0].name} has {count} rows, but {side.name} has {len(array)}")
+            table[start : start + side.width, :count] = array.T
+            start += side.width
+        self._facts = facts = np.empty((4, columns))
+        self.finite_count: int = _normalize(table, count, layout, facts)
+        self.frame = Frame(facts[0], facts[1])
+        self._column = column = layout.item(model.measured_side, 0)
+        self.unit: float = facts.item(1, column) * magnification  # of a normalized residual
+        self.spread: float = facts.item(2, column)  # of the measured side, normalized, along one axis
+
+    @property
+    def resolution(self) -> float:
+        """The normalized residual that rounding of the input can explain."""
+        return self._facts.item(3, self._column)
+
+
+@cache
+def _layout(sides: tuple[Side, ...], shared_scale: bool) -> tuple[Array, int]:
+    """For each side: its first column, the one after its last, and its scaling group (-1 for none)."""
+    stops = np.cumsum([side.width for side in sides])
+    groups = [(0 if shared_scale else index) if side.normalized else -1 for index, side in enumerate(sides)]
+    return np.column_stack([np.r_[0, stops[:-1]], stops, groups]), int(stops[-1])
+
+
+@kernel
+def _normalize(table: Array, count: int, layout: Array, facts: Array) -> int:
+    """Normalize in place; note each column's centre, scale, spread and resolution; count the finite rows."""
+    columns, length = table.shape
+    for row in range(count, length):
+        table[0, row] = np.nan
+    finite = _spread_nan(table)
+    picks = scratch(0, _PICKS)
+    picked, stride, wait = 0, finite // _PICKS + 1, 0
+    for row in range(count):
+        if table[0, row] == table[0, row]:
+            if wait == 0:
+                picks[picked] = row
+                picked, wait = picked + 1, stride
+            wait -= 1
+    for side in range(len(layout)):
+        _locate(table, picks[:picked], layout[side, 0], layout[side, 1], facts)
+    for side in range(len(layout)):
+        squares, members = 0.0, 0
+        for other in range(len(layout)):
+            if layout[other, 2] == layout[side, 2]:
+                squares, members = squares + facts[2, layout[other, 0]] ** 2, members + 1
+        scale = math.sqrt(squares / members) if layout[side, 2] >= 0 and 0 < squares < np.inf else 1.0
+        for column in range(layout[side, 0], layout[side, 1]):
+            facts[0, column], facts[1, column] = facts[0, column] if layout[side, 2] >= 0 else 0.0, scale
+    for column in range(columns):
+        centre, factor, values = facts[0, column], 1 / facts[1, column], table[column]
+        facts[2, column] = facts[2, column] * factor if 0 < facts[2, column] < np.inf else 1.0
+        facts[3, column] *= factor
+        for row in range(0, length, WIDTH):
+            store(values, row, (load(values, row) - centre) * factor)
+    return finite
+
+
+@inline
+def _spread_nan(table: Array) -> int:
+    finite = splat(table, 0)
+    for row in range(0, table.shape[1], WIDTH):
+        poison = splat(table, 0)  # stays zero only beside finite numbers
+        for column in range(len(table)):
+            poison += 0 * load(table[column], row)
+        for column in range(len(table)):
+            store(table[column], row, load(table[column], row) + poison)
+        finite += where(poison == 0, 1, 0)
+    return int(total(finite))
+
+
+@inline
+def _locate(table: Array, picks: Array, start: int, stop: int, facts: Array) -> None:
+    """A side's mean and spread, leaving out rows far from its median."""
+    squares = scratch(0.0, _PICKS)
+    stride, magnitude, whole = len(picks) // _MEDIAN_PICKS + 1, 0.0, True
+    for column in range(start, stop):
+        median, least_imbalance = 0.0, _PICKS
+        for i in range(0, len(picks), stride):
+            value, imbalance = table[column, picks[i]], 0
+            for j in range(0, len(picks), stride):
+                imbalance += (table[column, picks[j]] > value) - (table[column, picks[j]] < value)
+            if abs(imbalance) < least_imbalance:
+                median, least_imbalance = value, abs(imbalance)
+        magnitude = max(magnitude, abs(median))
+        for i in range(len(picks)):
+            squares[i] += (table[column, picks[i]] - median) ** 2
+    exponents, apart = 0, 0
+    for square in squares:
+        exponents, apart = exponents + (float_bits(square) >> 52), apart + (square > 0)
+    limit = math.ldexp(_WILD, exponents // max(apart, 1) - 1023)
+    variance = 0.0
+    for column in range(start, stop):
+        mean, kept = 0.0, 0
+        for i in range(len(picks)):
+            if squares[i] <= limit:
+                value = table[column, picks[i]]
+                mean, kept, whole = mean + value, kept + 1, whole and value == np.floor(value)
+        facts[0, column] = mean = mean / max(kept, 1)
+        for i in range(len(picks)):
+            if squares[i] <= limit:
+                variance += (table[column, picks[i]] - mean) ** 2 / kept
+    for column in range(start, stop):
+        facts[2, column] = math.sqrt(variance / (stop - start))
+        facts[3, column] = max(0.5 * whole, 1e-14 * magnitude)

@@ -1,0 +1,65 @@
+"""A method: one choice for each part of the engine."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from consensac.engine.optimizers.narrowing import Narrowing
+from consensac.engine.optimizers.polish import RobustPolish
+from consensac.engine.parts import Optimizer, Part, Polish, Sampler, Score, Stopping, Verifier
+from consensac.engine.samplers.progressive import Progressive
+from consensac.engine.samplers.uniform import Uniform
+from consensac.engine.samplers.weighted import Weighted
+from consensac.engine.scores.truncated import TruncatedQuadratic
+from consensac.engine.verifiers.staged import Staged
+from consensac.errors import InputError
+
+_SAMPLERS = {sampler.guide: sampler for sampler in (Uniform(), Progressive(), Weighted())}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """The parts of a search. `Method()` is the default method; name only what you want to change.
+
+    sampler
+        None chooses by the call: PROSAC for `quality`, weighted for `sampling_weights`, else uniform.
+    score, verifier, optimizer, stopping, polish
+        See `consensac.parts`. The optimizer and the polish may be None.
+    prune
+        Search without repeated rows and points with many matches, and on a subset of a large input.
+    repair
+        Let the model recover from a degenerate best model, as DEGENSAC does.
+    verdict
+        Refuse support that chance explains, and report degenerate data.
+    """
+
+    sampler: Sampler | None = None
+    score: Score = TruncatedQuadratic()
+    verifier: Verifier = Staged()
+    optimizer: Optimizer | None = Narrowing()
+    stopping: Stopping = Stopping()
+    polish: Polish | None = RobustPolish()
+    prune: bool = True
+    repair: bool = True
+    verdict: bool = True
+
+    def __post_init__(self) -> None:
+        kinds = {
+            "sampler": Sampler | None, "score": Score, "verifier": Verifier,
+            "optimizer": Optimizer | None, "stopping": Stopping, "polish": Polish | None,
+        }  # fmt: skip
+        for name, kind in kinds.items():
+            if not isinstance(getattr(self, name), kind):  # type: ignore[arg-type]
+                raise InputError(f"{name} must be a consensac.parts.{name.title()}, not {getattr(self, name)!r}")
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [part for part in vars(self).values() if isinstance(part, Part)]
+
+    def sampler_for(self, guide: str | None) -> Sampler:
+        """The sampler for a call that gave this keyword, or none."""
+        sampler = self.sampler or _SAMPLERS[guide]
+        if sampler.guide != guide:
+            name = type(sampler).__name__
+            complaint = f"would ignore {guide}" if guide else f"needs {sampler.guide}"
+            raise InputError(f"this method's sampler, {name}, {complaint}")
+        return sampler

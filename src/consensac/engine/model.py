@@ -1,0 +1,106 @@
+"""What the engine needs to know about a kind of model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from consensac.engine.arrays import as_points
+from consensac.engine.dataset import Dataset, Frame
+from consensac.engine.problem import Problem
+from consensac.errors import InputError
+from consensac.numerics.kernel import Kernel
+from consensac.numerics.memory import Array
+
+if TYPE_CHECKING:
+    from consensac.engine.search import Search
+
+
+class Side(NamedTuple):
+    """One of the arrays that a model is fitted to."""
+
+    name: str
+    width: int
+    span: int = 0  # the inliers must spread over this many dimensions: 1 is a line, 2 a plane
+    normalized: bool = True  # centred and scaled; not so for rays and directions
+
+
+@dataclass(frozen=True, eq=False)
+class Formulas:
+    """A model's mathematics, as `inline` functions of normalized data.
+
+    Parameters and constants arrive as tuples of numbers. A row is a tuple of lanes, one for each column
+    of each side. Make each `Formulas` once, at module level or behind `functools.cache`.
+
+    solve(sample, constants, solutions) -> count
+        A `callback`. Reads lanes from `sample[row, column]`, writes `solutions[solution, parameter]`, and
+        says how many it wrote. NaN in the first parameter marks a lane that has no such solution.
+    residual(parameters, constants, row) -> components
+        The residual is the length of this tuple. NaN makes the row an outlier.
+    jacobian(parameters, constants, row) -> for each component, its derivatives along a step
+    move(parameters, constants, step, moved)
+        A `callback` on arrays. Takes the step, and lands on a valid model.
+    normals(parameters, constants) -> directions
+        Where a step has more entries than the model has freedom: the directions that it must not take.
+    """
+
+    solve: Kernel
+    residual: Kernel
+    jacobian: Kernel
+    move: Kernel
+    columns: int
+    size: int  # of the parameters
+    step_size: int
+    normals: Kernel = None
+    constant_count: int = 0
+    max_solutions: int = 1
+
+
+class Model:
+    """A kind of model that runs compiled. Subclasses set the attributes and write `export`."""
+
+    name: str
+    formulas: Formulas
+    sides: tuple[Side, ...]
+    sample_size: int
+    freedom: int
+    residual_dimension: int
+    max_samples: int  # the budget where the caller gives none
+
+    measured_side: ClassVar[int] = -1  # the residual is in this side's units
+    shared_scale: ClassVar[bool] = False  # all sides must be scaled alike
+    matched: ClassVar[bool] = False  # two sides were paired by a matcher: chance is then a wrong pairing
+    repeats_count: ClassVar[bool] = False  # a row that is given twice is twice the evidence
+    bounded: ClassVar[bool] = True  # a band as wide as the data's spread is no structure; in regression it is
+    first_threshold: ClassVar[float] = 0.02  # where the automatic threshold starts, over the data's spread
+    problem_type: ClassVar[type[Problem]] = Problem
+
+    def load(self, *arrays: Any) -> Dataset:
+        """Check the caller's arrays, and copy them into a normalized table."""
+        return Dataset(self, self.checked(arrays))
+
+    def checked(self, arrays: tuple[Any, ...]) -> list[Array]:
+        if len(arrays) != len(self.sides):
+            names = ", ".join(side.name for side in self.sides)
+            raise InputError(f"{self.name} takes the arrays ({names}), but {len(arrays)} were given")
+        return [as_points(array, side.name, side.width) for array, side in zip(arrays, self.sides, strict=True)]
+
+    def export(self, parameters: Array, frame: Frame) -> Any:
+        """The model as the caller gets it, in the caller's units."""
+        raise NotImplementedError
+
+    def difference(self, model: Any, reference: Any) -> Array:
+        """How far one exported model is from another, in the coordinates of `Fit.covariance`."""
+        return np.ravel(model - reference)
+
+    def repair(self, search: Search) -> None:
+        """Offer the search better models, if its best one rests on a degenerate subset."""
+
+    def degeneracy(self, search: Search) -> str | None:
+        """Why the inliers do not determine the best model, beyond what the sides' spans say."""
+        return None
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"

@@ -1,0 +1,81 @@
+"""The automatic threshold: where the peak of a model's residuals ends.
+
+The background is read from the residuals just past the peak, so no model of the outliers is needed.
+"""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from consensac.engine.chi import threshold_from_sigma
+from consensac.engine.problem import Problem
+from consensac.numerics.kernel import inline, kernel
+from consensac.numerics.memory import Array
+
+COVERAGE = 0.999  # of Gaussian inliers
+
+
+def first_threshold(problem: Problem) -> float:
+    """A generous guess, to search with until there are residuals to look at."""
+    return max(problem.model.first_threshold * problem.dataset.spread, least_threshold(problem))
+
+
+def least_threshold(problem: Problem) -> float:
+    """What rounding explains: of whole numbers, and of float64."""
+    dataset = problem.dataset
+    rounding = min(dataset.resolution * math.sqrt(problem.model.residual_dimension + 1), 0.05 * dataset.spread)
+    return max(rounding, 1e-10 * dataset.spread)
+
+
+def estimate_threshold(problem: Problem, squares: Array, start: float) -> float | None:
+    """The threshold nearest `start` that agrees with its own inliers' noise, or None if there is no peak."""
+    model = problem.model
+    dimension = model.residual_dimension
+    absorbed = model.freedom / dimension
+    estimate = _settle(np.sort(squares), start, dimension, absorbed, _reach(dimension), least_threshold(problem))
+    return estimate or None
+
+
+@cache
+def _reach(dimension: int) -> float:
+    """The threshold over the median residual, for Gaussian noise."""
+    return threshold_from_sigma(1, dimension, COVERAGE) / threshold_from_sigma(1, dimension, 0.5)
+
+
+@kernel
+def _settle(squares: Array, threshold: float, dimension: int, absorbed: float, reach: float, least: float) -> float:
+    shell = 3.0 if dimension == 1 else 2.0
+    settled = 0.0
+    for _ in range(60):
+        core = count_within(squares, threshold)
+        background = (count_within(squares, shell * threshold) - core) / (shell**dimension - 1)
+        excess = core - absorbed - background
+        if excess <= max(1.5 * background, 2 * math.sqrt(background)):
+            if settled:
+                break
+            threshold *= 1.5
+            continue
+        median = 0.0
+        for _ in range(3):
+            rank = absorbed + 0.5 * excess + background * (median / threshold) ** dimension
+            median = math.sqrt(squares[min(int(rank), core - 1)])
+        # A median of few residuals may be small by luck.
+        settled = max(reach * median * (1 + 2 / excess), least)
+        if settled == threshold:
+            break
+        threshold = settled
+    return settled
+
+
+@inline
+def count_within(squares: Array, radius: float) -> int:
+    """How many of the sorted squares are within the radius."""
+    low, high = 0, len(squares)
+    while low < high:
+        middle = (low + high) >> 1
+        if squares[middle] <= radius * radius:
+            low = middle + 1
+        else:
+            high = middle
+    return low

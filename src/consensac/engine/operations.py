@@ -1,0 +1,112 @@
+"""The kernels behind `Problem`. Each reaches the model through the addresses in its first arguments."""
+
+import numpy as np
+
+from consensac.engine.callbacks import call_measure, call_measure_fine, call_solve
+from consensac.numerics.kernel import inline, kernel
+from consensac.numerics.lanes import WIDEST, WIDTH, bits, lowest_bit, splat
+from consensac.numerics.least_squares import call_linearize, call_move, levenberg_marquardt
+from consensac.numerics.memory import Array, load, numbers, scratch
+
+_RUN = 16 * WIDEST  # rows measured at a time while gathering
+
+
+@kernel
+def solve(solver: int, constants: Array, table: Array, samples: Array, parameters: Array, origins: Array) -> int:
+    """Solve the samples across lanes, and pack the solutions that exist."""
+    count, sample_size = samples.shape
+    columns, size, found = len(table), parameters.shape[1], 0
+    sample = scratch(splat(table, 0), sample_size, columns)
+    solutions = scratch(splat(table, 0), len(parameters) // max(count, 1), size)
+    inputs, outputs = numbers(sample), numbers(solutions)
+    for first in range(0, count, WIDTH):
+        used = min(WIDTH, count - first)
+        for lane in range(used):
+            for member in range(sample_size):
+                row = np.uint64(samples[first + lane, member])
+                for column in range(columns):
+                    inputs[member * columns + column, lane] = table[column, row]
+        written = call_solve(solver, sample, constants, solutions)
+        for lane in range(used):
+            for start in range(0, written * size, size):
+                if abs(outputs[start, lane]) < np.inf:
+                    for index in range(size):
+                        parameters[found, index] = outputs[start + index, lane]
+                    origins[found] = first + lane
+                    found += 1
+    return found
+
+
+@kernel
+def measure(
+    measurer: int, parameters: Array, constants: Array, table: Array, threshold: float, squares: Array
+) -> tuple[float, int]:
+    gain, inliers = call_measure(measurer, parameters, constants, table, 0, len(squares), threshold, squares)
+    return gain, int(inliers)
+
+
+@kernel
+def measure_fine(measurer: int, parameters: Array, constants: Array, table: Array, squares: Array) -> None:
+    call_measure_fine(measurer, parameters, constants, table, 0, len(squares), 1.0, squares)
+
+
+@kernel
+def linearize(
+    linearizer: int, parameters: Array, constants: Array, table: Array, threshold: float, system: Array
+) -> None:
+    """The inliers' normal equations, unweighted."""
+    call_linearize(linearizer, parameters, constants, table, table.shape[1], threshold, 0.0, system)
+
+
+@kernel
+def move(mover: int, parameters: Array, constants: Array, step: Array, moved: Array) -> None:
+    call_move(mover, parameters, constants, step, moved)
+
+
+@kernel
+def minimize(
+    linearizer: int, mover: int, parameters: Array, constants: Array, table: Array, rows: int,
+    threshold: float, softness: float, steps: int, step_size: int,
+) -> None:  # fmt: skip
+    functions, loss = (linearizer, mover), (threshold, softness)
+    levenberg_marquardt(functions, parameters, constants, table, rows, loss, steps, step_size)
+
+
+@kernel
+def refine(
+    measurer: int, linearizer: int, mover: int, parameters: Array, constants: Array, coarse: Array, fine: Array,
+    squares: Array, near: Array, stages: Array, threshold: float, step_size: int, sample_size: int,
+) -> tuple[float, int]:  # fmt: skip
+    for stage in range(len(stages)):
+        radius, softness, steps, limit = (
+            threshold * stages[stage, 0],
+            stages[stage, 1],
+            stages[stage, 2],
+            stages[stage, 3],
+        )
+        count, start = 0, 0
+        while start < len(squares) and count < limit:
+            stop = min(start + _RUN, len(squares))
+            call_measure(measurer, parameters, constants, coarse, start, stop, radius, squares)
+            count, start = _gather(fine, squares, start, stop, radius, near, count, limit), stop
+        if count < sample_size:
+            break
+        for row in range(count, count + -count % WIDTH):
+            for column in range(len(near)):
+                near[column, row] = np.nan
+        minimize(linearizer, mover, parameters, constants, near, count, radius, softness, int(steps), step_size)
+    return measure(measurer, parameters, constants, coarse, threshold, squares)
+
+
+@inline
+def _gather(
+    table: Array, squares: Array, start: int, stop: int, radius: float, near: Array, count: int, limit: float
+) -> int:
+    for first in range(start, stop, WIDEST):
+        within = bits(load(squares, first) <= radius * radius)
+        while within and count < limit:
+            row = np.uint64(first + lowest_bit(within))
+            for column in range(len(table)):
+                near[column, np.uint64(count)] = table[column, row]
+            within, count = within & (within - 1), count + 1
+    return count

@@ -1,0 +1,143 @@
+"""A model bound to rows: everything that the search can compute."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from consensac.engine import operations, selection
+from consensac.engine.callbacks import callbacks_for
+from consensac.engine.dataset import Dataset
+from consensac.numerics.memory import Array, padded
+
+if TYPE_CHECKING:
+    from consensac.engine.model import Model
+
+Parameters = Any  # an array for a compiled model, and whatever a user's own model makes
+
+
+class Hypotheses(NamedTuple):
+    parameters: Array  # one row each
+    origins: Array  # the sample of the block that each came from, in ascending order
+
+
+class Problem:
+    """Some finite rows of a dataset, shuffled, as float64 (`fine`) and float32 (`coarse`) columns.
+
+    Residuals and thresholds are normalized here. A "row" is a position in these tables;
+    `places[i]` is the position of `source[:, picks[i]]`. Guided picks come best first, so that `places` ranks the rows.
+    """
+
+    accept: Callable[[Any], bool] | None = None  # the caller's constraint on exported models
+    subsampled = False  # the dataset has many more rows
+    weights: Array | None = None  # for sampling
+
+    def __init__(self, model: Model, dataset: Dataset, constants: Array, source: Array, picks: Array, key: int) -> None:
+        self.model, self.dataset, self.constants, self.picks = model, dataset, constants, picks
+        self.count = count = len(picks)
+        shape = len(source), padded(count)
+        self.places = np.empty(count, np.int64)
+        self.fine, self.coarse = np.empty(shape), np.empty(shape, np.float32)
+        self.buffer = np.empty(shape[1], np.float32)  # for squared residuals
+        selection.shuffle_into(source, picks, key, self.places, self.fine, self.coarse)
+
+    def subset(self, rows: Array, key: int, model: Model | None = None, constants: Array | None = None) -> Self:
+        """A problem on some of these rows, perhaps for another model in the same frame."""
+        constants = self.constants if constants is None else constants
+        return type(self)(model or self.model, self.dataset, constants, self.fine, rows, key)
+
+    def recast(self, model: Model, constants: Array | None = None) -> Self:
+        """The same rows in the same order, for another model in the same frame."""
+        other = object.__new__(type(self))
+        vars(other).update(
+            vars(self), model=model, constants=self.constants if constants is None else constants, accept=None
+        )
+        return other
+
+    @cached_property
+    def input_rows(self) -> Array:
+        """For each row, its index in the table that it was picked from."""
+        rows = np.empty_like(self.picks)
+        rows[self.places] = self.picks
+        return rows
+
+    def admits(self, parameters: Parameters) -> bool:
+        return self.accept is None or bool(self.accept(self.model.export(parameters, self.dataset.frame)))
+
+    def solve(self, samples: Array) -> Hypotheses:
+        """The admissible models that fit each minimal sample exactly."""
+        formulas = self.model.formulas
+        room = len(samples) * formulas.max_solutions
+        parameters, origins = np.empty((room, formulas.size)), np.empty(room, np.int64)
+        found = operations.solve(callbacks_for(formulas).solve, self.constants, self.fine, samples, parameters, origins)
+        if self.accept is None:
+            return Hypotheses(parameters[:found], origins[:found])
+        kept = [index for index in range(found) if self.admits(parameters[index])]
+        return Hypotheses(parameters[kept], origins[kept])
+
+    def pick(self, hypotheses: Hypotheses, index: int) -> Parameters:
+        return hypotheses.parameters[index]
+
+    def measurer(self) -> tuple[int, Array]:
+        """The address and the constants with which a kernel can `call_measure` the latest hypotheses."""
+        return callbacks_for(self.model.formulas).measure, self.constants
+
+    def measure(self, parameters: Parameters, threshold: float) -> tuple[float, int]:
+        """The truncated quadratic gain and the inlier count. Squared residuals are left in `buffer`."""
+        measure = callbacks_for(self.model.formulas).measure
+        return operations.measure(measure, parameters, self.constants, self.coarse, threshold, self.buffer)
+
+    def squares(self, parameters: Parameters) -> Array:
+        """Squared residuals in float32, valid until the next computation on this problem."""
+        self.measure(parameters, 1.0)
+        return self.buffer[: self.count]
+
+    def precise_squares(self, parameters: Parameters, everything: bool = False) -> Array:
+        """Squared residuals in float64: of these rows, or of every row of the dataset in input order."""
+        table, count = (self.dataset.table, self.dataset.count) if everything else (self.fine, self.count)
+        squares = np.empty(table.shape[1])
+        measure = callbacks_for(self.model.formulas).measure_fine
+        operations.measure_fine(measure, parameters, self.constants, table, squares)
+        return squares[:count]
+
+    def residuals(self, parameters: Parameters) -> Array:
+        """Of every row of the dataset, in the caller's order and units."""
+        residuals = self.precise_squares(parameters, everything=True)
+        np.sqrt(residuals, out=residuals)
+        residuals *= self.dataset.unit
+        return residuals
+
+    def refine(self, parameters: Parameters, stages: Array, threshold: float) -> tuple[Parameters, float, int]:
+        """Refit to the inliers, stage after stage, and `measure` the result at the threshold.
+
+        A stage is a row of four: a multiple of the threshold, the loss's softness, the most steps,
+        and the most inliers to use.
+        """
+        formulas = self.model.formulas
+        callbacks = callbacks_for(formulas)
+        refined = parameters.copy()
+        gain, inliers = operations.refine(
+            callbacks.measure, callbacks.linearize, callbacks.move, refined, self.constants, self.coarse, self.fine,
+            self.buffer, self._near, stages, threshold, formulas.step_size, self.model.sample_size,
+        )  # fmt: skip
+        return refined, gain, inliers
+
+    def minimize(
+        self, parameters: Parameters, threshold: float, softness: float, steps: int, everything: bool = False
+    ) -> Parameters:
+        """Minimize the robust loss in float64 alone: over these rows, or over the whole dataset."""
+        formulas = self.model.formulas
+        callbacks = callbacks_for(formulas)
+        table, moved = self.dataset.table if everything else self.fine, parameters.copy()
+        operations.minimize(
+            callbacks.linearize, callbacks.move, moved, self.constants, table, table.shape[1],
+            threshold, softness, steps, formulas.step_size,
+        )  # fmt: skip
+        return moved
+
+    @cached_property
+    def _near(self) -> Array:
+        return np.empty_like(self.fine)

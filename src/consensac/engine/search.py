@@ -1,0 +1,124 @@
+"""The loop: draw a block of samples, solve, verify, optimize the promising models, and see whether to stop."""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import TYPE_CHECKING, Any
+
+from consensac.engine import noise
+from consensac.engine.parts import Candidate, Sampler
+from consensac.engine.problem import Problem
+from consensac.engine.significance import judge_support
+
+if TYPE_CHECKING:
+    from consensac.engine.method import Method
+
+FIRST_BLOCK = 32
+LARGEST_BLOCK = 2048
+BLOCK_WORK = 10_000_000  # samples times rows: bounds the wait for Ctrl-C and for the time limit
+FINEST = 2e-5  # the least threshold that float32 can resolve, over the data's spread
+
+
+class Search:
+    """The state of one search. A threshold of None is estimated, and follows the best model's noise."""
+
+    best: Candidate | None = None
+    record: Candidate | None = None  # the best model that came straight from a sample
+    samples = 0
+    hypotheses = 0
+    local_optimizations = 0
+
+    def __init__(
+        self, problem: Problem, method: Method, sampler: Sampler, threshold: float | None,
+        budget: int, confidence: float, key: int, deadline: float = math.inf,
+    ) -> None:  # fmt: skip
+        self.problem, self.method, self.sampler = problem, method, sampler
+        self.budget, self.confidence, self.key, self.deadline = budget, confidence, key, deadline
+        self.finest = FINEST * problem.dataset.spread
+        self.automatic = threshold is None
+        self.final_threshold = noise.first_threshold(problem) if threshold is None else threshold
+        self.threshold = max(self.final_threshold, self.finest)
+        self.needed = budget
+        self.memory: dict[Any, Any] = {}
+
+    def run(self) -> None:
+        problem, verifier, optimizer = self.problem, self.method.verifier, self.method.optimizer
+        delay = optimizer.delay if optimizer else 0
+        block, largest = FIRST_BLOCK, min(max(BLOCK_WORK // problem.count, 1), LARGEST_BLOCK)
+        while (first := self.samples) < self.needed:
+            count = min(block, largest, self.needed - first, delay - first if first < delay else block)
+            hypotheses = problem.solve(self.sampler.draw(self, first, count))
+            self.hypotheses += len(hypotheses.origins)
+            leader = self.best
+            for contender, spent in verifier.contenders(self, hypotheses, count):
+                if first + spent > max(self.needed, self.samples):
+                    break  # one sample at a time, the search would have stopped before this one
+                self.samples = first + spent
+                if self.record is None or contender.score > self.record.score:
+                    self.record = contender
+                self.offer(contender)
+                if self.samples > delay:
+                    self.optimize(contender)
+            self.samples = max(self.samples, min(first + count, self.needed))
+            late = time.perf_counter() > self.deadline
+            if first < delay and self.record and (late or self.samples >= min(delay, self.needed)):
+                self.optimize(self.record)
+            if self.automatic and self.best is not leader:
+                self.follow_noise()
+            if late:
+                break
+            block *= 2
+
+    def finish(self) -> None:
+        """Recover from a degenerate best model, and polish."""
+        if self.method.repair and self.best:
+            self.problem.model.repair(self)
+        if self.method.polish:
+            self.method.polish.polish(self)
+
+    def nested(self, problem: Problem, budget: int, widening: float = 1.0) -> Search:
+        """Run a quick search of its own on another problem in the same frame."""
+        method = type(self.method)(optimizer=None)
+        inner = Search(
+            problem, method, method.sampler_for(None), widening * self.threshold,
+            budget, 0.99, self.key + 1, self.deadline,
+        )  # fmt: skip
+        if problem.count >= problem.model.sample_size:
+            inner.run()
+        return inner
+
+    def offer(self, candidate: Candidate) -> None:
+        """Keep the candidate if it is the best so far."""
+        if (self.best is None or candidate.score > self.best.score) and self.problem.admits(candidate.parameters):
+            self.best = candidate
+            self._plan()
+
+    def optimize(self, start: Candidate) -> None:
+        if self.method.optimizer and (improved := self.method.optimizer.optimize(self, start)):
+            self.local_optimizations += 1
+            self.offer(improved)
+
+    def follow_noise(self) -> None:
+        """Fit the threshold to the best model's residuals, and the model to that threshold, until they agree."""
+        for _ in range(4):
+            assert self.best is not None
+            problem, parameters = self.problem, self.best.parameters
+            estimate = noise.estimate_threshold(problem, problem.squares(parameters), self.threshold)
+            if estimate is None or 0.8 < (usable := max(estimate, self.finest)) / self.threshold < 1.25:
+                return
+            if not judge_support(problem, parameters, usable, self.hypotheses, problem.model.sample_size).significant:
+                return
+            self.retune(estimate)
+            self.optimize(self.best)
+
+    def retune(self, threshold: float) -> None:
+        """Change the threshold, and score again what was scored under the old one."""
+        self.final_threshold, self.threshold = threshold, max(threshold, self.finest)
+        self.best, self.record = (
+            kept and self.method.score.assess(self, kept.parameters) for kept in (self.best, self.record)
+        )
+        self._plan()
+
+    def _plan(self) -> None:
+        self.needed = math.ceil(min(self.method.stopping.required(self), self.budget))

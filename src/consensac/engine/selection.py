@@ -1,0 +1,86 @@
+"""Choosing the rows that the search works on, and shuffling them so that any run of them is a fair sample."""
+
+import numpy as np
+
+from consensac.numerics.kernel import inline, kernel
+from consensac.numerics.memory import Array, float_bits
+from consensac.numerics.random import below, scramble
+
+MAX_PARTNERS = 2  # a point matched more often than this is a magnet for wrong matches
+
+
+@kernel
+def pick_finite(table: Array, finite: int, key: int, rows: Array) -> None:
+    """Fill `rows` with finite rows, in input order: one at random from each of as many equal runs."""
+    row, seen = -1, 0
+    for index in range(len(rows)):
+        wanted = index
+        if finite > len(rows):
+            start = index * finite // len(rows)
+            wanted = start + below(key, index, (index + 1) * finite // len(rows) - start)
+        while seen <= wanted:
+            row += 1
+            seen += table[0, row] == table[0, row]
+        rows[index] = row
+
+
+@kernel
+def drop_repeats(table: Array, split: int, rows: Array, buckets: Array) -> int:
+    """Move the distinct rows to the front, and count them. Earlier rows win.
+
+    With two sides, meeting at column `split`, a point also keeps no more than `MAX_PARTNERS` matches.
+    `buckets` is zero: two hash tables whose length is a power of two, with room to spare.
+    """
+    kept, wrap = 0, buckets.shape[1] - 1
+    for row in rows:
+        left, right = _fingerprint(table, row, 0, split), _fingerprint(table, row, split, len(table))
+        # An entry is a point's fingerprint above its partner's, so that one probe answers both questions.
+        first, second = _vacancy(buckets[0], left, right, wrap), 0
+        if split < len(table):
+            second = _vacancy(buckets[1], right, left, wrap)
+        if first >= 0 and second >= 0:
+            buckets[0, first], buckets[1, second] = _entry(left, right), _entry(right, left)
+            rows[kept] = row
+            kept += 1
+    return kept
+
+
+@inline
+def _fingerprint(table: Array, row: int, start: int, stop: int) -> int:
+    mixed = 0
+    for column in range(start, stop):
+        mixed = scramble(mixed, float_bits(table[column, row]))
+    return mixed
+
+
+@inline
+def _entry(point: int, partner: int) -> int:
+    return (point >> 24 << 24) | (partner >> 39) | 1
+
+
+@inline
+def _vacancy(buckets: Array, point: int, partner: int, wrap: int) -> int:
+    """Where this pair goes in the hash table, or -1 if it is there already or the point has partners enough."""
+    slot, partners = point & wrap, 0
+    while buckets[slot]:
+        partners += buckets[slot] >> 24 == point >> 24
+        if buckets[slot] == _entry(point, partner) or partners == MAX_PARTNERS:
+            return -1
+        slot = (slot + 1) & wrap
+    return slot
+
+
+@kernel
+def shuffle_into(table: Array, rows: Array, key: int, places: Array, fine: Array, coarse: Array) -> None:
+    """Copy the rows in random order into `fine` and `coarse`. `rows[i]` lands at `places[i]`."""
+    for index in range(len(rows)):
+        other = below(key, index, index + 1)
+        places[index] = places[other]
+        places[other] = index
+    for column in range(len(table)):
+        for index in range(len(rows)):
+            fine[column, places[index]] = table[column, rows[index]]
+        for index in range(len(rows), fine.shape[1]):
+            fine[column, index] = np.nan
+        for index in range(fine.shape[1]):
+            coarse[column, index] = fine[column, index]

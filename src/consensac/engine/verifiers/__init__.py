@@ -1,0 +1,1 @@
+"""Ways to find the promising hypotheses without scoring them all in full."""

@@ -1,0 +1,65 @@
+"""The result of a fit."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from consensac.engine.covariance import Uncertainty
+from consensac.engine.verdict import Status
+from consensac.numerics.memory import Array
+
+M = TypeVar("M")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Generic[M]):
+    """What a `find` function found. It is true only where `status` is "ok".
+
+    status, reason
+        "ok", "no_model", "degenerate" or, in a batch, "invalid"; and why, in words.
+    candidate
+        The best model found, whatever the verdict, or None. `model` is None unless the status is ok.
+    residuals, threshold
+        The candidate's, in the data's units and order. A residual is infinite for a row that is not
+        finite, and for a point behind a camera. The threshold is NaN if none was given or estimated.
+    inliers
+        The mask `residuals <= threshold`, but all false for "no_model".
+    samples, local_optimizations, confidence
+        The work done, and the probability that it included a sample of inliers alone.
+    """
+
+    status: Status
+    reason: str
+    candidate: M | None
+    residuals: Array
+    threshold: float
+    inliers: Array
+    samples: int = 0
+    local_optimizations: int = 0
+    confidence: float = 0.0
+    _uncertainty: Uncertainty | None = field(default=None)
+
+    @classmethod
+    def failure(cls, status: Status, reason: str, rows: int = 0, threshold: float | None = None) -> "Fit[M]":
+        """A fit with no candidate."""
+        return cls(status, reason, None, np.full(rows, np.inf), threshold or np.nan, np.zeros(rows, bool))
+
+    @property
+    def model(self) -> M | None:
+        return self.candidate if self else None
+
+    @cached_property
+    def covariance(self) -> Array | None:
+        """Of the model's parameters; each model's documentation says which those are. None without a model."""
+        return self._uncertainty.covariance() if self._uncertainty else None
+
+    def __bool__(self) -> bool:
+        return self.status is Status.OK
+
+    def __repr__(self) -> str:
+        if not self:
+            return f"Fit({self.status}: {self.reason})"
+        counts = f"{np.count_nonzero(self.inliers)} of {len(self.inliers)} inliers"
+        return f"Fit(ok, {counts}, threshold={self.threshold:.3g}, samples={self.samples})"

@@ -1,0 +1,68 @@
+"""`find`: one fit from start to end. Every `find_*` function comes here."""
+
+import math
+import time
+from typing import Any, Unpack
+
+import numpy as np
+
+from consensac.engine.covariance import Uncertainty
+from consensac.engine.model import Model
+from consensac.engine.options import Keywords, Options
+from consensac.engine.preparation import prepare
+from consensac.engine.search import Search
+from consensac.engine.verdict import Status, count_rows, judge
+from consensac.errors import InputError
+from consensac.fit import Fit
+from consensac.presets import resolve_method
+
+
+def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
+    """Fit a model to rows that are full of outliers.
+
+    `model` is one of `consensac.models`, or your own. The keywords are described in `Keywords`.
+
+    >>> import numpy as np, consensac as cs
+    >>> x1 = np.random.default_rng(0).uniform(0, 500, (50, 2))
+    >>> int(cs.find(cs.models.Homography(), x1, 2 * x1 + 7).inliers.sum())
+    50
+    """
+    options = Options(**keywords)
+    deadline = math.inf if options.time_limit is None else time.perf_counter() + options.time_limit
+    method, key = resolve_method(options.method), options.key()
+    sampler = method.sampler_for(options.guide)
+    if not isinstance(model, Model):
+        raise InputError(f"model must be one of consensac.models, not {model!r}")
+    dataset = model.load(*arrays)
+    problem = prepare(dataset, options, method.prune, key)
+    threshold = None if options.threshold is None else float(options.threshold) / dataset.unit
+    budget = int(options.max_samples or model.max_samples)
+    search = Search(problem, method, sampler, threshold, budget, options.confidence, key, deadline)
+    for part in method.parts:
+        part.check(search)
+    if problem.count < model.sample_size and (verdict := count_rows(problem)):
+        return Fit.failure(*verdict, dataset.count, options.threshold)
+    search.run()
+    search.finish()
+    return _report(search, options.threshold)
+
+
+def _report(search: Search, given_threshold: float | None) -> Fit[Any]:
+    problem, best = search.problem, search.best
+    dataset = problem.dataset
+    status, reason = judge(search)
+    if best is None:
+        residuals, candidate, threshold = np.full(dataset.count, np.inf), None, given_threshold or math.nan
+    else:
+        residuals = problem.residuals(best.parameters)
+        candidate = problem.model.export(best.parameters, dataset.frame)
+        threshold = given_threshold or search.final_threshold * dataset.unit
+    inliers = residuals <= (-1.0 if status is Status.NO_MODEL else threshold)
+    uncertainty = (
+        Uncertainty(dataset, best.parameters, search.final_threshold) if best and status is Status.OK else None
+    )
+    confidence = search.method.stopping.reached(search)
+    return Fit(
+        status, reason, candidate, residuals, float(threshold), inliers,
+        search.samples, search.local_optimizations, confidence, uncertainty,
+    )  # fmt: skip

@@ -1,0 +1,2 @@
+from .fundamental import Fundamental as Fundamental
+from .homography import Homography as Homography

@@ -1,0 +1,157 @@
+"""The fundamental matrix, from seven matches (Hartley and Zisserman 2004, section 11.1)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from consensac.engine.dataset import Frame
+from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.search import Search
+from consensac.models.epipolar import epipolar_error, fill_equations, sampson, sampson_jacobian
+from consensac.models.homography import Homography, transfer
+from consensac.models.parallax import dominant_transfer, parallax_is_significant, rows_with_parallax
+from consensac.models.projective import normalizer
+from consensac.numerics.algebra import cofactors, cross, dot, null_space, rescale
+from consensac.numerics.kernel import callback, inline
+from consensac.numerics.lanes import Lanes, Vector, splat, sqrt, where
+from consensac.numerics.memory import Array, head, scratch
+from consensac.numerics.roots import cubic_roots
+
+
+@inline
+def _inner(A: Vector, B: Vector) -> Lanes:
+    return dot(A[0:3], B[0:3]) + dot(A[3:6], B[3:6]) + dot(A[6:9], B[6:9])
+
+
+@callback
+def _solve(sample: Array, constants: Array, solutions: Array) -> int:
+    """The matrices that fit form a pencil `x A + B`, of which up to three are singular."""
+    zero = splat(sample[0, 0], 0)
+    equations, pencil = scratch(zero, 7, 9), scratch(zero, 2, 9)
+    fill_equations(sample, equations)
+    null_space(equations, pencil)
+    for j in range(9):  # an odd turn, since tidy scenes can make a basis matrix singular: a root at infinity
+        pencil[0, j], pencil[1, j] = (0.8 * pencil[0, j] + 0.6 * pencil[1, j], 0.8 * pencil[1, j] - 0.6 * pencil[0, j])
+    A, B = head(pencil[0], 9), head(pencil[1], 9)
+    of_A, of_B = cofactors(A), cofactors(B)
+    lead = 1 / dot(A[0:3], of_A[0:3])
+    roots = cubic_roots(_inner(of_A, B) * lead, _inner(of_B, A) * lead, dot(B[0:3], of_B[0:3]) * lead)
+    for index in range(3):
+        damper = 1 / (1 + abs(roots[index]))
+        for j in range(9):
+            solutions[index, j] = (roots[index] * A[j] + B[j]) * damper
+        solutions[index, 0] = where(_oriented(head(solutions[index], 9), sample), solutions[index, 0], np.nan)
+    return 3
+
+
+@inline
+def _oriented(F: Vector, sample: Array) -> Lanes:
+    """Whether `e2 x x2` and `F x1` point the same way for all matches (Chum, Werner and Matas 2004)."""
+    C = cofactors(F)  # each column is a multiple of the second epipole
+    ex, ey, ez = (C[0] + 0.7 * C[1] + 0.4 * C[2], C[3] + 0.7 * C[4] + 0.4 * C[5], C[6] + 0.7 * C[7] + 0.4 * C[8])
+    votes = splat(ex, 0)
+    for i in range(len(sample)):
+        _, (_, _, a, b) = epipolar_error(F, head(sample[i], 4))
+        votes += where((ey - ez * sample[i, 3]) * a + (ez * sample[i, 2] - ex) * b > 0, 1, -1)
+    return abs(votes) == len(sample)
+
+
+@inline
+def _residual(F: Vector, constants: Vector, row: Vector) -> Vector:
+    error, gradient = epipolar_error(F, row)
+    return (sampson(error, gradient, gradient)[0],)
+
+
+@inline
+def _jacobian(F: Vector, constants: Vector, row: Vector) -> Vector:
+    error, gradient = epipolar_error(F, row)
+    distance, factor = sampson(error, gradient, gradient)
+    return (sampson_jacobian(row, gradient, distance, factor),)
+
+
+@inline
+def _normals(F: Vector, constants: Vector) -> Vector:
+    return F, cofactors(F)
+
+
+@callback
+def _move(F: Array, constants: Array, step: Array, moved: Array) -> None:
+    for j in range(9):
+        moved[j] = F[j] + step[j]
+    for _ in range(8):  # Newton's method on the determinant
+        M = head(moved, 9)
+        C = cofactors(M)
+        excess = dot(M[0:3], C[0:3]) / _inner(C, C)
+        for j in range(9):
+            moved[j] -= excess * C[j]
+        if abs(excess) < 1e-9:
+            break
+    rescale(moved)
+
+
+@callback
+def _solve_parallax(sample: Array, H: Array, solutions: Array) -> int:
+    """The lines from `H x1` to `x2` meet at the epipole e, and `F = [e]x H`."""
+    plane = head(H, 9)
+    epipole = cross(_parallax_line(plane, head(sample[0], 4)), _parallax_line(plane, head(sample[1], 4)))
+    factor = 1 / sqrt(dot(epipole, epipole))
+    for j in range(3):
+        column = cross(epipole, (H[j] * factor, H[3 + j] * factor, H[6 + j] * factor))
+        solutions[0, j], solutions[0, 3 + j], solutions[0, 6 + j] = column
+    return 1
+
+
+@inline
+def _parallax_line(H: Vector, row: Vector) -> Vector:
+    x, y, _ = transfer(H, row[0], row[1])
+    return y - row[3], row[2] - x, x * row[3] - y * row[2]
+
+
+class Fundamental(Model):
+    """`x2' F x1 = 0`, with F of rank 2. The residual is the Sampson distance."""
+
+    name = "fundamental matrix"
+    formulas = Formulas(
+        _solve, _residual, _jacobian, _move, columns=4, size=9, step_size=9, normals=_normals, max_solutions=3
+    )
+    sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
+    sample_size, freedom, residual_dimension = 7, 7, 1
+    max_samples = 100_000
+    shared_scale = matched = True
+    first_threshold = 0.005
+
+    def export(self, parameters: Array, frame: Frame) -> Array:
+        F = normalizer(frame, 2, 2).T @ parameters.reshape(3, 3) @ normalizer(frame, 0, 2)
+        F /= F.flat[abs(F).argmax()]
+        return F / np.linalg.norm(F)
+
+    def repair(self, search: Search) -> None:
+        """Plane and parallax, as in DEGENSAC (Chum, Werner and Matas 2005)."""
+        plane = search.memory[self] = dominant_transfer(search, Homography())
+        if plane is None:
+            return
+        problem = search.problem.subset(rows_with_parallax(search, plane[1]), search.key, _PlaneAndParallax(), plane[0])
+        if found := search.nested(problem, min(search.budget, 2000)).best:
+            candidate = search.method.score.assess(search, found.parameters)
+            search.offer(candidate)
+            search.optimize(candidate)
+
+    def degeneracy(self, search: Search) -> str | None:
+        if search.best is None:
+            plane_search = search.nested(search.problem.recast(Homography()), 100)
+            flat = plane_search.best is not None and plane_search.best.inliers == search.problem.count
+        else:
+            plane = search.memory[self] if self in search.memory else dominant_transfer(search, Homography())
+            flat = plane is not None and not parallax_is_significant(search, plane[1])
+        return (
+            "one homography explains the matches: a flat scene, or a camera that did not move or only turned"
+            if flat
+            else None
+        )
+
+
+class _PlaneAndParallax(Fundamental):
+    """F from a known homography, which is its constants, and two matches off the plane."""
+
+    formulas = replace(Fundamental.formulas, solve=_solve_parallax, max_solutions=1)
+    sample_size = 2

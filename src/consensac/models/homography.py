@@ -1,0 +1,72 @@
+"""The homography between two views of a plane, from four matches."""
+
+import numpy as np
+
+from consensac.engine.dataset import Frame
+from consensac.engine.model import Formulas, Model, Side
+from consensac.models.projective import denormalizer, move_on_sphere, normalizer, radial
+from consensac.numerics.algebra import cofactors, dot
+from consensac.numerics.kernel import callback, inline
+from consensac.numerics.lanes import Vector, splat, where
+from consensac.numerics.memory import Array
+
+
+@inline
+def _basis(sample: Array, x: int) -> tuple[Vector, Vector]:
+    """The lines through pairs of the first three points, and the signed areas that they make with the others."""
+    y, one = x + 1, splat(sample[0, 0], 1)
+    corners = (sample[0, x], sample[0, y], one, sample[1, x], sample[1, y], one, sample[2, x], sample[2, y], one)
+    lines, last = cofactors(corners), (sample[3, x], sample[3, y], one)
+    return lines, (dot(lines[0:3], last), dot(lines[3:6], last), dot(lines[6:9], last), dot(lines[0:3], corners[0:3]))
+
+
+@callback
+def _solve(sample: Array, constants: Array, solutions: Array) -> int:
+    """Both sets of points are projective bases; H takes one to the other."""
+    lines, (a0, a1, a2, a3) = _basis(sample, 0)
+    _, (b0, b1, b2, b3) = _basis(sample, 2)
+    # Points in front of both cameras keep the orientation of all four triangles, or mirror all four.
+    oriented = (a0 * b0 * a3 * b3 > 0) & (a1 * b1 * a3 * b3 > 0) & (a2 * b2 * a3 * b3 > 0)
+    w0, w1, w2 = where(oriented, b0 / a0, np.nan), b1 / a1, b2 / a2
+    for j in range(3):
+        weighted = w0 * lines[j], w1 * lines[3 + j], w2 * lines[6 + j]
+        solutions[0, j] = dot(weighted, (sample[0, 2], sample[1, 2], sample[2, 2]))
+        solutions[0, 3 + j] = dot(weighted, (sample[0, 3], sample[1, 3], sample[2, 3]))
+        solutions[0, 6 + j] = weighted[0] + weighted[1] + weighted[2]
+    return 1
+
+
+@inline
+def transfer(H: Vector, x: Vector, y: Vector) -> Vector:
+    """Where a point lands, and the inverse of its third coordinate."""
+    inverse = 1 / (H[6] * x + H[7] * y + H[8])
+    return (H[0] * x + H[1] * y + H[2]) * inverse, (H[3] * x + H[4] * y + H[5]) * inverse, inverse
+
+
+@inline
+def _residual(H: Vector, constants: Vector, row: Vector) -> Vector:
+    u, v, _ = transfer(H, row[0], row[1])
+    return u - row[2], v - row[3]
+
+
+@inline
+def _jacobian(H: Vector, constants: Vector, row: Vector) -> Vector:
+    u, v, w = transfer(H, row[0], row[1])
+    x, y, zero = row[0] * w, row[1] * w, splat(w, 0)
+    return (x, y, w, zero, zero, zero, -u * x, -u * y, -u * w), (zero, zero, zero, x, y, w, -v * x, -v * y, -v * w)
+
+
+class Homography(Model):
+    """`x2 ~ H x1`. The residual is the transfer distance in image 2."""
+
+    name = "homography"
+    formulas = Formulas(_solve, _residual, _jacobian, move_on_sphere, columns=4, size=9, step_size=9, normals=radial)
+    sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
+    sample_size, freedom, residual_dimension = 4, 8, 2
+    max_samples = 100_000
+    matched = True
+
+    def export(self, parameters: Array, frame: Frame) -> Array:
+        H = denormalizer(frame, 2, 2) @ parameters.reshape(3, 3) @ normalizer(frame, 0, 2)
+        # H[2, 2] is the depth of the origin; beside that of the points, it may be next to nothing.
+        return H / (H[2, 2] if abs(H[2, 2]) > 1e-9 * abs(parameters[8]) else np.linalg.norm(H))
