@@ -3,7 +3,9 @@
 from consensac.engine.optimizers.narrowing import Narrowing
 from consensac.engine.optimizers.polish import RobustPolish
 from consensac.engine.parts import Candidate, Optimizer, Polish, Sampler, Score, Stopping, Verifier
+from consensac.engine.samplers.napsac import Napsac
 from consensac.engine.samplers.progressive import Progressive
+from consensac.engine.samplers.progressive_napsac import ProgressiveNapsac
 from consensac.engine.samplers.uniform import Uniform
 from consensac.engine.samplers.weighted import Weighted
 from consensac.engine.scores.truncated import TruncatedQuadratic
@@ -12,10 +14,12 @@ from consensac.engine.verifiers.staged import Staged
 
 __all__ = [
     "Candidate",
+    "Napsac",
     "Narrowing",
     "Optimizer",
     "Polish",
     "Progressive",
+    "ProgressiveNapsac",
     "RobustPolish",
     "Sampler",
     "Score",
