@@ -51,9 +51,7 @@ def _columns_of_archive(source: str, arrays: Mapping[str, np.ndarray]) -> dict[s
     per_row = {
         key: array
         for key, array in arrays.items()
-        if 1 <= array.ndim <= 3
-        and key not in WHOLE_PROBLEM_KEYS
-        and not key.startswith(WHOLE_PROBLEM_PREFIXES)
+        if 1 <= array.ndim <= 3 and key not in WHOLE_PROBLEM_KEYS and not key.startswith(WHOLE_PROBLEM_PREFIXES)
     }
     if not per_row:
         raise InputError(f"{source}: none of its arrays ({', '.join(arrays)}) holds rows of data")

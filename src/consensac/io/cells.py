@@ -21,7 +21,7 @@ LOOKS_NUMERIC = re.compile(
     r"[-+\u2212(]?((\d+([.,'\xa0\u202f]\d+)*\.?|[.,]\d+)([ed][-+]?\d+)?|inf(inity)?|nan)[-)]?", re.IGNORECASE
 )
 MISSING = re.compile(r"|-+|\?|n/?a|null|none|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
-TOTAL = re.compile(r"\W*((grand )?totals?|sum|mean|average)\b", re.IGNORECASE)
+TOTAL = re.compile(r"\W*((grand )?totals?|sum|mean|average)\b:?", re.IGNORECASE)
 COMMENT_MARKS = ("#", "//", "%")
 DECIMAL_COMMA = re.compile(r"[-+\u2212]?\d*,\d+(e[-+]?\d+)?", re.IGNORECASE)
 MAYBE_THOUSANDS = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[,.]\d{3}")
@@ -52,7 +52,7 @@ class Layout:
                     raise InputError(f"{source}, row {number}: {len(cells)} cells where others have {width}")
                 cells = (cells + [""] * width)[:width]
             kept.append((number, cells))
-        if len(kept) > 1 and TOTAL.match(kept[-1][1][0]) and not TOTAL.match(kept[-2][1][0]):
+        if len(kept) > 1 and TOTAL.fullmatch(kept[-1][1][0]) and not TOTAL.fullmatch(kept[-2][1][0]):
             kept.pop()
         return kept
 
@@ -98,6 +98,8 @@ def find_layout(source: str, head: Sequence[Row], delimiter: str | None, decimal
     is_text = tuple(2 * sum(map(is_word, column)) > len(column) for column in columns)
     first_clean = next((number for number, cells in typical if _is_clean(cells, is_text)), typical[0][0])
     above = [row for row in head if row[0] < first_clean]
+    if not any(columns[-1]):  # The rows end in a separator, which the header may lack.
+        above = [(number, [*cells, ""] if len(cells) == len(columns) - 1 else cells) for number, cells in above]
     header = _find_header(above, is_text)
     if header is None and above:
         _refuse_misfit_header(source, above[-1], len(columns), delimiter)

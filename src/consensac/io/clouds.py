@@ -71,8 +71,7 @@ def read_pcd(path: Path) -> Table:
     cloud = require("pypcd4", "clouds").PointCloud.from_path(path)
     cloud.pc_data = np.atleast_1d(cloud.pc_data)
     if len(cloud.pc_data) != cloud.metadata.points:
-        counts = f"{cloud.metadata.points} points, but it holds {len(cloud.pc_data)}"
-        raise InputError(f"{path}: the header promises {counts}")
+        raise InputError(f"{path}: it holds {len(cloud.pc_data)} of its {cloud.metadata.points} points")
     columns = {}
     for name, values in _fields(cloud.pc_data).items():
         if name in ("rgb", "rgba") and values.itemsize == 4:

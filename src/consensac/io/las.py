@@ -17,17 +17,14 @@ MAX_NAME_LENGTH = 28  # LAS allows 32; the rest is room to tell equal names apar
 def read_las(path: Path) -> Table:
     """Read a cloud, with x, y and z scaled to the file's units. Other fields are unpacked on demand."""
     las = require("laspy", "clouds").read(path)
-    if len(las.points) != las.header.point_count:
-        counts = f"{las.header.point_count} points, but it holds {len(las.points)}"
-        raise InputError(f"{path}: the header promises {counts}")
+    if len(las.points) != las.header.point_count or path.stat().st_size < las.header.offset_to_point_data:
+        raise InputError(f"{path}: the file ends before its last point")
     fields: dict[str, tuple[str, int | None]] = {axis: (axis, None) for axis in AXES}
     for dimension in list(las.point_format.dimensions)[len(AXES) :]:
         if dimension.num_elements == 1:
             fields[dimension.name] = (dimension.name, None)
         else:
-            fields |= {
-                f"{dimension.name}_{k + 1}": (dimension.name, k) for k in range(dimension.num_elements)
-            }
+            fields |= {f"{dimension.name}_{k + 1}": (dimension.name, k) for k in range(dimension.num_elements)}
 
     def column(name: str) -> np.ndarray:
         dimension, element = fields[name]

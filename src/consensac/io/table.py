@@ -107,9 +107,7 @@ class Table:
     def measurements(self, reserved: Iterable[str] = ()) -> list[str]:
         """The numeric columns, without row numbers, labels and the `reserved` ones."""
         taken = set(reserved)
-        return [
-            name for name in self.numeric if name not in taken and not ANNOTATIONS.fullmatch(_plain(name))
-        ]
+        return [name for name in self.numeric if name not in taken and not ANNOTATIONS.fullmatch(_plain(name))]
 
     def _drops_depth(self, names: Sequence[str]) -> bool:
         """Whether taking just these columns would flatten 3D points."""

@@ -39,12 +39,14 @@ class SavedText:
 def read_text(source: str, content: Path | bytes, decimal: str | None = None) -> Table:
     """Read a regular file, or the bytes that came through a pipe."""
     with _open(content) as lines:
-        delimiter = _find_delimiter(source, list(islice(filter(str.strip, lines), cells.HEAD_ROWS)))
+        first_lines = list(islice(filter(str.strip, lines), cells.HEAD_ROWS))
+    delimiter = _find_delimiter(source, first_lines)
     with _open(content) as lines:
         head = list(islice(_split(source, lines, delimiter), cells.HEAD_ROWS))
     saved = SavedText(source, content, delimiter, cells.find_layout(source, head, delimiter, decimal))
     short = len(head) < cells.HEAD_ROWS
-    table = None if short or _ends_in_totals(content) else _read_tidy(saved, head[-1][1])
+    quoted = any('"' in line for line in first_lines[saved.layout.first_row - 1 :])
+    table = None if short or _ends_in_totals(content) else _read_tidy(saved, head[-1][1], quoted)
     return table or cells.table_of_cells(source, saved.layout, saved.rows(), saved)
 
 
@@ -109,7 +111,12 @@ def _ends_in_totals(content: Path | bytes) -> bool:
         return any(map(cells.TOTAL.match, file.read().decode(errors="replace").splitlines()))
 
 
-def _read_tidy(saved: SavedText, sample: list[str]) -> Table | None:
+def _count_lines(content: Path | bytes) -> int:
+    with _open_bytes(content) as file:
+        return file.read().rstrip().count(b"\n") + 1
+
+
+def _read_tidy(saved: SavedText, sample: list[str], quoted: bool) -> Table | None:
     """Let NumPy read the file at full speed; `None` if it holds a gap, a comment or a fault."""
     layout, delimiter = saved.layout, saved.delimiter
     if len(sample) != len(layout.names) or layout.decimal == delimiter:
@@ -130,7 +137,7 @@ def _read_tidy(saved: SavedText, sample: list[str]) -> Table | None:
                 comments=None,
                 delimiter=delimiter,
                 skiprows=layout.first_row - 1,
-                quotechar='"',
+                quotechar='"' if quoted else None,
                 encoding="utf-8-sig",
                 ndmin=1,
             )
@@ -138,6 +145,8 @@ def _read_tidy(saved: SavedText, sample: list[str]) -> Table | None:
             return None
     if any((records[name] != "").any() for name in blank if name not in text):
         return None
+    if quoted and len(records) != _count_lines(saved.content) - layout.first_row + 1:
+        return None  # NumPy lets an unclosed quote swallow the rows below it.
     numeric = tuple(name for name, kind in fields if kind == "f8")
 
     def column(name: str) -> np.ndarray:

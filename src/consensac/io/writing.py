@@ -26,9 +26,7 @@ def check_table(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     check_output(path, inputs)
 
 
-def write_table(
-    path: StrPath, table: Table, added: Columns | None = None, inputs: Sequence[StrPath] = ()
-) -> None:
+def write_table(path: StrPath, table: Table, added: Columns | None = None, inputs: Sequence[StrPath] = ()) -> None:
     """Write every row of `table`, followed by the `added` columns, whole or not at all.
 
     A new column never replaces an old one: beside an existing `label` it becomes `label_2`.
