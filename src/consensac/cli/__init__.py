@@ -17,6 +17,10 @@ from consensac.errors import InputError, MissingExtraError
 # What a user types, and the function under `consensac.cli` that runs. Two words make a subcommand.
 COMMANDS: dict[str, str] = {
     # "hough lines": "hough:lines",
+    "horizon": "ng_dsac:horizon",
+    "locate": "ng_dsac:locate",
+    "train horizon": "ng_dsac:train_horizon",
+    "train scene": "ng_dsac:train_scene",
 }
 
 GROUPS = {

@@ -10,6 +10,13 @@ _EXPORTS = {
     "Pair": "guidance.pairs",
     "generate_pair": "guidance.scenes",
     "read_pair": "guidance.folders",
+    "DSAC": "dsac",
+    "Horizon": "horizon.estimate",
+    "find_horizon": "horizon.estimate",
+    "train_horizon": "horizon.train",
+    "Scene": "scene.locate",
+    "locate": "scene.locate",
+    "train_scene": "scene.train",
 }
 
 __all__ = list(_EXPORTS)

@@ -15,6 +15,7 @@ import numpy as np
 from tqdm import tqdm
 
 from consensac.errors import InputError, require
+from consensac.io.output import check_output
 from consensac.learned.weights import load_weights, save_weights
 
 if TYPE_CHECKING:
@@ -83,8 +84,7 @@ def set_network_arrays(network: torch.nn.Module, arrays: Mapping[str, np.ndarray
 def checkpoint_beside(output: str | Path) -> Iterator[Path]:
     """Where a run that writes `output` keeps its checkpoint. It is removed once the block has succeeded."""
     output = Path(output)
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"cannot write {output}: it must name a file in a folder that exists")
+    check_output(output)
     checkpoint = output.with_name(output.name + ".checkpoint")
     yield checkpoint
     checkpoint.unlink(missing_ok=True)

@@ -1,0 +1,86 @@
+"""The pose of a photograph in a learned scene."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import consensac
+from consensac.errors import InputError, require
+from consensac.io.images import ImageSource, read_image
+from consensac.learned.scene.frames import checked_calibration, resize_view, scale_calibration
+from consensac.learned.scene.network import INLIER_PIXELS, SceneNetwork, cell_pixels
+from consensac.learned.training import set_network_arrays
+from consensac.learned.weights import load_weights
+
+if TYPE_CHECKING:
+    import torch
+else:
+    torch = require("torch", "torch")
+
+# Neighbouring cells err together, so a patch of any picture can agree on a pose far beyond chance.
+_LEAST_INLIER_SHARE = 0.1
+_MOST_PIXELS = 2048**2
+
+
+class Scene:
+    """A scene that `train_scene` learned. Load it once to locate many photographs."""
+
+    def __init__(self, path: str | Path) -> None:
+        arrays, self._settings = load_weights(path, "scene")
+        if "anchors" not in arrays or not {"focal", "origin", "unit", "camera"} <= self._settings.keys():
+            raise InputError(f"{path} is not a whole scene")
+        self._network = SceneNetwork(arrays["anchors"]).eval()
+        set_network_arrays(self._network, arrays)
+
+    def locate(self, image: ImageSource, K: Any = None, **options: Any) -> consensac.Fit:
+        """The camera's pose, x ~ K (R X + t), as the `Fit` of `find_absolute_pose`, which takes `options`.
+
+        `K` may be left out for a picture from the camera that took the training frames.
+        """
+        pixels = read_image(image)
+        K = self._training_camera(pixels) if K is None else K
+        K = checked_calibration(K, pixels)
+        x, X, weights = self.correspondences(pixels, K)
+        options.setdefault("threshold", INLIER_PIXELS * K[0, 0] / self._settings["focal"])
+        if self._settings.get("guidance"):
+            options.setdefault("sampling_weights", weights)
+        fit = consensac.find_absolute_pose(x, X, K, **options)
+        if fit and fit.inliers.mean() < _LEAST_INLIER_SHARE:
+            reason = f"only {fit.inliers.sum()} of {len(x)} cells agree: the picture shows too little of this scene"
+            return replace(fit, status=consensac.Status.NO_MODEL, reason=reason)
+        return fit
+
+    def correspondences(self, image: ImageSource, K: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Pixels (N, 2), the scene points (N, 3) that the network sees there, and their sampling weights."""
+        pixels = read_image(image)
+        K = checked_calibration(K, pixels)
+        factor = self._settings["focal"] / K[0, 0]
+        if pixels.shape[0] * pixels.shape[1] * factor**2 > _MOST_PIXELS:
+            raise InputError(f"a focal length of {K[0, 0]:g} pixels is too short for this scene's network")
+        small, small_K = resize_view(pixels, K, factor)
+        with torch.inference_mode():
+            points, log_weights, _ = self._network(torch.tensor(small[None], dtype=torch.float32))
+        x = cell_pixels(small.shape[1], small.shape[0]) @ (K @ np.linalg.inv(small_K))[:2].T
+        X = points[0].double().numpy() * self._settings["unit"] + self._settings["origin"]
+        return x, X, log_weights[0].double().softmax(0).numpy()
+
+    def _training_camera(self, pixels: np.ndarray) -> np.ndarray:
+        if self._settings["camera"] is None:
+            raise InputError("the scene was learned from several cameras, so this picture needs its own K")
+        width, height, *K = self._settings["camera"]
+        factors = np.divide(pixels.shape[1::-1], [width, height])
+        if abs(factors[0] / factors[1] - 1) > 0.01:
+            raise InputError(
+                f"the picture is {pixels.shape[1]} x {pixels.shape[0]} and the scene's camera took "
+                f"{width} x {height}, so it needs its own K"
+            )
+        return scale_calibration(np.reshape(K, (3, 3)), factors)
+
+
+def locate(image: ImageSource, scene: str | Path, K: Any = None, **options: Any) -> consensac.Fit:
+    """The pose of one photograph in the scene stored at `scene`; see `Scene.locate`."""
+    return Scene(scene).locate(image, K, **options)
