@@ -16,6 +16,10 @@ from consensac.errors import InputError, MissingExtraError
 
 # What a user types, and the function under `consensac.cli` that runs. Two words make a subcommand.
 COMMANDS: dict[str, str] = {
+    "match": "match:match",
+    "stitch": "stitch:stitch",
+    "recognize": "recognize:recognize",
+    "align-rows": "align_rows:align_rows",
     # "hough lines": "hough:lines",
     "horizon": "ng_dsac:horizon",
     "locate": "ng_dsac:locate",

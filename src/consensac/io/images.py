@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from consensac.errors import InputError, require
-from consensac.io.output import StrPath, whole_file
+from consensac.io.output import StrPath, check_output, whole_file
 
 cv2 = require("cv2", "vision")
 
@@ -69,22 +69,21 @@ def read_image(source: ImageSource, *, grey: bool = False, alpha: bool = False) 
 def write_image(path: StrPath, image: np.ndarray, inputs: Iterable[StrPath] = ()) -> None:
     """Write a grey, RGB or RGBA image in the format that the suffix names, but never over one of `inputs`."""
     path = Path(path)
-    check_image_suffix(path)
+    check_image_output(path)
     if image.ndim == 3:
         image = _swap_red_and_blue(image)
     written, encoded = cv2.imencode(path.suffix, image)
     if not written:
-        raise InputError(
-            f"{path}: this format cannot hold {image.shape[1]} x {image.shape[0]} pixels; try .png"
-        )
+        raise InputError(f"{path}: this format cannot hold {image.shape[1]} x {image.shape[0]} pixels; try .png")
     with whole_file(path, inputs=inputs) as temporary:
         encoded.tofile(temporary)
 
 
-def check_image_suffix(path: Path) -> None:
-    """Refuse a name that no image can be written to, so that it can be done before long work."""
+def check_image_output(path: Path, inputs: Iterable[StrPath] = ()) -> None:
+    """Refuse an output that `write_image` could not write. Call it before long work."""
     if path.suffix.lower() not in SUFFIXES or not cv2.haveImageWriter(f"image{path.suffix}"):
         raise InputError(f"{path}: the name must end in an image format, such as .jpg, .png or .tif")
+    check_output(path, inputs)
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -103,9 +102,7 @@ def list_images(folder: Path) -> list[Path]:
 def _decode(path: Path) -> np.ndarray:
     # Python opens the file, since OpenCV cannot open every non-ASCII path.
     encoded = np.frombuffer(path.read_bytes(), np.uint8)
-    unreadable = InputError(
-        f"{path} is not a readable image: it is damaged, or not JPEG, PNG, TIFF, WebP or the like"
-    )
+    unreadable = InputError(f"{path} is not a readable image: it is damaged, or not JPEG, PNG, TIFF, WebP or the like")
     try:
         image, kinds, blocks = cv2.imdecodeWithMetadata(encoded, cv2.IMREAD_UNCHANGED)
     except cv2.error as error:

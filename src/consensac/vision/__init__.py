@@ -2,5 +2,24 @@
 
 from consensac.vision.features import Features, detect_features
 from consensac.vision.matching import FeatureMatches, match_features
+from consensac.vision.object_index import ObjectIndex
+from consensac.vision.pairs import PairGeometry, match_images
+from consensac.vision.recognition import Detection, recognize
+from consensac.vision.stereo import AlignedRows, align_rows
+from consensac.vision.stitching.panorama import Panorama, stitch
 
-__all__ = ["FeatureMatches", "Features", "detect_features", "match_features"]
+__all__ = [
+    "AlignedRows",
+    "Detection",
+    "FeatureMatches",
+    "Features",
+    "ObjectIndex",
+    "PairGeometry",
+    "Panorama",
+    "align_rows",
+    "detect_features",
+    "match_features",
+    "match_images",
+    "recognize",
+    "stitch",
+]

@@ -29,6 +29,9 @@ class Features:
     def __len__(self) -> int:
         return len(self.points)
 
+    def __getitem__(self, rows: np.ndarray) -> "Features":
+        return Features(self.points[rows], self.scales[rows], self.angles[rows], self.descriptors[rows], self.size)
+
 
 def detect_features(
     image: ImageSource, *, max_features: int = MAX_FEATURES, max_pixels: float = MAX_PIXELS
@@ -37,19 +40,21 @@ def detect_features(
     if not (max_features >= 1 and max_pixels >= 1):
         raise InputError("max_features and max_pixels must be at least 1")
     grey = read_image(image, grey=True)
-    small = shrink(grey, max_pixels)
+    return detect_in_reduced(shrink(grey, max_pixels), size_of(grey), max_features)
+
+
+def detect_in_reduced(small: np.ndarray, size: Size, max_features: int) -> Features:
+    """The features of an image of `size`, from a smaller grey copy."""
     sift = cv2.SIFT_create(min(max_features, small.size), contrastThreshold=_CONTRAST_THRESHOLD)
     keypoints, histograms = sift.detectAndCompute(small, None)
     if not keypoints:
         histograms = np.empty((0, 128), np.float32)
-    frames = np.array([(*keypoint.pt, keypoint.size, keypoint.angle) for keypoint in keypoints]).reshape(
-        -1, 4
-    )
-    full_from_small = resizing(size_of(small), size_of(grey))
+    frames = np.array([(*keypoint.pt, keypoint.size, keypoint.angle) for keypoint in keypoints]).reshape(-1, 4)
+    full_from_small = resizing(size_of(small), size)
     return Features(
         points=transfer(full_from_small, frames[:, :2] - _DOUBLING_SHIFT),
         scales=frames[:, 2] * full_from_small[0, 0],
         angles=frames[:, 3],
         descriptors=np.sqrt(histograms / histograms.sum(axis=1, keepdims=True).clip(min=1)),
-        size=size_of(grey),
+        size=size,
     )

@@ -50,14 +50,20 @@ def match_features(
         image if isinstance(image, Features) else detect_features(image, max_features=max_features)
         for image in (image1, image2)
     )
+    rows1, rows2, ratio = matching_rows(first, second, max_ratio)
+    return FeatureMatches(first.points[rows1], second.points[rows2], ratio, first.size, second.size)
+
+
+def matching_rows(
+    first: Features, second: Features, max_ratio: float | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each match's row in `first`, its row in `second`, and its ratio."""
     nearest, ratio = nearest_with_ratio(first.descriptors, second.descriptors)
     rows = np.arange(len(nearest))
     if max_ratio is not None:
         rows = rows[ratio < max_ratio]
         rows = rows[best_at_each_point(second.points[nearest[rows]], ratio[rows])]
-    return FeatureMatches(
-        first.points[rows], second.points[nearest[rows]], ratio[rows], first.size, second.size
-    )
+    return rows, nearest[rows], ratio[rows]
 
 
 def best_at_each_point(points: np.ndarray, ratio: np.ndarray) -> np.ndarray:

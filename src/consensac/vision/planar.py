@@ -32,6 +32,10 @@ def border(size: Size, per_side: int = 32) -> np.ndarray:
     return np.linspace(ends, np.roll(ends, -1, axis=0), per_side, endpoint=False, axis=1).reshape(-1, 2)
 
 
+def contains(size: Size, points: np.ndarray) -> np.ndarray:
+    return np.all((points >= -0.5) & (points <= np.array(size) - 0.5), axis=-1)
+
+
 def shift(offset: np.ndarray) -> np.ndarray:
     return np.array([[1.0, 0, offset[0]], [0, 1, offset[1]], [0, 0, 1]])
 

@@ -1,0 +1,57 @@
+"""`consensac stitch`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from consensac.cli import NO_MODEL
+from consensac.cli.image_options import AsJson
+
+SURFACE_HELP = "auto; plane for a flat subject; cylinder or sphere for a camera that turned."
+TRANSPARENT_FORMATS = (".png", ".tif", ".tiff", ".webp")
+
+
+def stitch(
+    images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Images in any order, or folders of them.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="PICTURE", help="The panorama to write.")],
+    surface: Annotated[str, typer.Option(metavar="NAME", help=SURFACE_HELP)] = "auto",
+    scale: Annotated[float, typer.Option(help="The panorama's resolution over the images'.")] = 1.0,
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="Search at high resolution before leaving any image out.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Join overlapping images into a panorama or a flat mosaic."""
+    import numpy as np
+
+    from consensac import vision
+    from consensac.io.images import check_image_output, list_images, write_image
+    from consensac.io.results import to_json
+
+    paths = [path for image in images for path in (list_images(image) if image.is_dir() else [image])]
+    check_image_output(output, paths)
+    panorama = vision.stitch(paths, surface=surface, scale=scale, thorough=thorough)
+    used, left_out = ([str(paths[image]) for image in part] for part in (panorama.used, panorama.left_out))
+    if panorama.image is None or panorama.mask is None:
+        reason = f"no two of the {len(paths)} images overlap"
+        record = {"status": "no_model", "reason": reason, "used": used, "left_out": left_out}
+        print(to_json(record) if as_json else f"no panorama: {reason}")
+        raise typer.Exit(NO_MODEL)
+
+    picture = panorama.image
+    if output.suffix.lower() in TRANSPARENT_FORMATS:
+        picture = np.dstack([picture, panorama.mask * np.uint8(255)])
+    write_image(output, picture, paths)
+    height, width = panorama.mask.shape
+    if as_json:
+        files = {"status": "ok", "output": str(output), "used": used, "left_out": left_out}
+        geometry = {name: getattr(panorama, name) for name in ("surface", "error", "focal_lengths")}
+        print(to_json({**files, "size": [width, height], **geometry}))
+        return
+    print(f"wrote {output}: {width} x {height} pixels on a {panorama.surface}, from {len(used)} images")
+    print(f"  error      {panorama.error:.2f} px between matching points (median)")
+    if panorama.focal_lengths:
+        print(f"  focal      {np.median(panorama.focal_lengths):.0f} px")
+    for name in left_out:
+        print(f"  left out   {name}: no overlap with the others was found")

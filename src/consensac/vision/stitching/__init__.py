@@ -1,0 +1,1 @@
+"""Panoramas and flat mosaics from images in any order."""

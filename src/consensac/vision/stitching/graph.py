@@ -1,0 +1,86 @@
+"""Which images overlap: verified pairs as the edges of a graph."""
+
+import itertools
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from consensac.io.images import cv2
+from consensac.vision.features import Features, detect_in_reduced
+from consensac.vision.matching import matching_rows
+from consensac.vision.planar import shrink
+from consensac.vision.progress import map_in_threads, with_progress
+from consensac.vision.registration import Registration, pose_clusters, register, rough_homography
+from consensac.vision.tracking import Preview
+
+# For images i < j, where i lies in j.
+Links = dict[tuple[int, int], Registration]
+
+# Pixels and features an image. Features only have to propose an overlap, so the first search is small.
+_SEARCHES = ((60_000, 500), (200_000, 1000), (1_500_000, 6000))
+_MAX_RATIO = 0.85
+_CLUSTERS_TRIED = 2
+
+
+def find_links(previews: list[Preview], thorough: bool) -> Links:
+    """Verify pairs, and look harder for as long as the images fall into separate groups.
+
+    Unless `thorough`, the slow last search is skipped once three quarters of the images are joined.
+    """
+    links: Links = {}
+    for search in _SEARCHES:
+        groups = connected_groups(len(previews), links)
+        nearly_all = len(groups[0]) >= 0.75 * len(previews)
+        if len(groups) == 1 or (search == _SEARCHES[-1] and nearly_all and not thorough):
+            break
+        features = map_in_threads(partial(_detect, *search), previews, "detecting")
+        group_of = {image: number for number, group in enumerate(groups) for image in group}
+        pairs = [(i, j) for i, j in itertools.combinations(range(len(previews)), 2) if group_of[i] != group_of[j]]
+        for i, j in with_progress(pairs, "matching"):
+            if link := _verify(previews[i], previews[j], features[i], features[j]):
+                links[i, j] = link
+    return links
+
+
+def tolerance(preview: Preview) -> float:
+    """The largest error of a match: enough for some parallax and lens distortion."""
+    return max(1.5, 0.003 * np.hypot(*preview.size))
+
+
+def connected_groups(count: int, links: Links) -> list[list[int]]:
+    """The images that are joined, directly or not; the largest group first."""
+    groups: list[list[int]] = []
+    left = set(range(count))
+    while left:
+        root = min(left)
+        groups.append(sorted([root, *(image for _, image, _ in spanning_tree(root, links))]))
+        left -= set(groups[-1])
+    return sorted(groups, key=len, reverse=True)
+
+
+def spanning_tree(root: int, links: Links) -> Iterator[tuple[int, int, np.ndarray]]:
+    """Grow a tree by the best links. Yields a placed image, a new one, and the homography from the new."""
+    placed = {root}
+    ranked = sorted(links, key=lambda pair: -len(links[pair].x1) * links[pair].share)
+    while pair := next((pair for pair in ranked if (pair[0] in placed) != (pair[1] in placed)), None):
+        (i, j), homography = pair, links[pair].homography
+        yield (j, i, homography) if j in placed else (i, j, np.linalg.inv(homography))
+        placed.update(pair)
+
+
+def _detect(max_pixels: int, max_features: int, preview: Preview) -> Features:
+    # With even contrast, the strongest features spread over the image and so reach every overlap.
+    small = cv2.createCLAHE(3.0, (4, 4)).apply(shrink(preview.grey, max_pixels))
+    return detect_in_reduced(small, preview.size, max_features)
+
+
+def _verify(first: Preview, second: Preview, features1: Features, features2: Features) -> Registration | None:
+    rows1, rows2, ratio = matching_rows(features1, features2, _MAX_RATIO)
+    matched1, matched2 = features1[rows1], features2[rows2]
+    clusters = pose_clusters(matched1, matched2, ratio, np.ones(len(ratio), bool))
+    for rows in itertools.islice(clusters, _CLUSTERS_TRIED):
+        guess = rough_homography(matched1.points[rows], matched2.points[rows], ratio[rows], 2 * tolerance(second))
+        if guess is not None and (link := register(first, second, guess, tolerance(second))):
+            return link
+    return None
