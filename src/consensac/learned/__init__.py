@@ -17,6 +17,7 @@ _EXPORTS = {
     "Scene": "scene.locate",
     "locate": "scene.locate",
     "train_scene": "scene.train",
+    "generate_scene": "scene.generated",
 }
 
 __all__ = list(_EXPORTS)
