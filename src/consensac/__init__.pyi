@@ -10,6 +10,10 @@ from .engine.verdict import Status as Status
 from .errors import InputError as InputError
 from .fit import Fit as Fit
 from .fitting import find as find
+from .shapes import find_circle as find_circle
+from .shapes import find_line as find_line
+from .shapes import find_plane as find_plane
+from .shapes import find_sphere as find_sphere
 from .two_view import find_fundamental as find_fundamental
 from .two_view import find_homography as find_homography
 

@@ -1,0 +1,10 @@
+"""What all shapes have in common."""
+
+from consensac.engine.model import Model
+
+
+class Shape(Model):
+    """A curve or surface through points. The residual is the distance to it."""
+
+    measured_side = 0
+    residual_dimension = 1
