@@ -63,6 +63,7 @@ class Model:
 
     name: str
     formulas: Formulas
+    polish_formulas: Formulas | None = None  # the same, but with a better and dearer residual to minimize last
     sides: tuple[Side, ...]
     sample_size: int
     freedom: int

@@ -65,6 +65,15 @@ def _settle(squares: Array, threshold: float, dimension: int, absorbed: float, r
         if settled == threshold:
             break
         threshold = settled
+    # Real noise has heavy tails: take in each next shell that stands well above the background.
+    for _ in range(3 * (settled > 0)):
+        core = count_within(squares, settled)
+        tail = count_within(squares, 1.5 * settled) - core
+        far = count_within(squares, 6 * settled) - count_within(squares, 3 * settled)
+        expected = (far + 1) * (1.5**dimension - 1) / (6**dimension - 3**dimension)
+        if tail <= max(2 * expected + 2 * math.sqrt(expected), 0.02 * core):
+            break
+        settled *= 1.5
     return settled
 
 

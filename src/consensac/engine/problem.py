@@ -110,17 +110,20 @@ class Problem:
         residuals *= self.dataset.unit
         return residuals
 
-    def refine(self, parameters: Parameters, stages: Array, threshold: float) -> tuple[Parameters, float, int]:
+    def refine(
+        self, parameters: Parameters, stages: Array, threshold: float, final: bool = False
+    ) -> tuple[Parameters, float, int]:
         """Refit to the inliers, stage after stage, and `measure` the result at the threshold.
 
         A stage is a row of four: a multiple of the threshold, the loss's softness, the most steps,
-        and the most inliers to use.
+        and the most inliers to use. The `final` refinement minimizes the model's polishing residual.
         """
         formulas = self.model.formulas
         callbacks = callbacks_for(formulas)
+        linearize = callbacks_for(self.model.polish_formulas or formulas).linearize if final else callbacks.linearize
         refined = parameters.copy()
         gain, inliers = operations.refine(
-            callbacks.measure, callbacks.linearize, callbacks.move, refined, self.constants, self.coarse, self.fine,
+            callbacks.measure, linearize, callbacks.move, refined, self.constants, self.coarse, self.fine,
             self.buffer, self._near, stages, threshold, formulas.step_size, self.model.sample_size,
         )  # fmt: skip
         return refined, gain, inliers
@@ -128,8 +131,8 @@ class Problem:
     def minimize(
         self, parameters: Parameters, threshold: float, softness: float, steps: int, everything: bool = False
     ) -> Parameters:
-        """Minimize the robust loss in float64 alone: over these rows, or over the whole dataset."""
-        formulas = self.model.formulas
+        """Minimize the polishing residual in float64 alone: over these rows, or over the whole dataset."""
+        formulas = self.model.polish_formulas or self.model.formulas
         callbacks = callbacks_for(formulas)
         table, moved = self.dataset.table if everything else self.fine, parameters.copy()
         operations.minimize(

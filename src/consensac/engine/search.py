@@ -64,7 +64,7 @@ class Search:
             late = time.perf_counter() > self.deadline
             if first < delay and self.record and (late or self.samples >= min(delay, self.needed)):
                 self.optimize(self.record)
-            if self.automatic and self.best is not leader:
+            if self.automatic and self.best and (self.best is not leader or first < 1000 <= self.samples):
                 self.follow_noise()
             if late:
                 break
@@ -105,12 +105,21 @@ class Search:
             assert self.best is not None
             problem, parameters = self.problem, self.best.parameters
             estimate = noise.estimate_threshold(problem, problem.squares(parameters), self.threshold)
-            if estimate is None or 0.8 < (usable := max(estimate, self.finest)) / self.threshold < 1.25:
+            if estimate is None or estimate > self.widest:
+                return
+            if 0.8 < (usable := max(estimate, self.finest)) / self.threshold < 1.25:
                 return
             if not judge_support(problem, parameters, usable, self.hypotheses, problem.model.sample_size).significant:
                 return
             self.retune(estimate)
             self.optimize(self.best)
+
+    @property
+    def widest(self) -> float:
+        """The largest automatic threshold. Early on, a broad peak more likely means a poor model than much noise."""
+        if not self.problem.model.bounded:
+            return math.inf
+        return self.problem.dataset.spread * (0.15 if self.samples < min(self.needed, 1000) else 0.6)
 
     def retune(self, threshold: float) -> None:
         """Change the threshold, and score again what was scored under the old one."""

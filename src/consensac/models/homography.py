@@ -1,5 +1,7 @@
 """The homography between two views of a plane, from four matches."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from consensac.engine.dataset import Frame
@@ -7,8 +9,10 @@ from consensac.engine.model import Formulas, Model, Side
 from consensac.models.projective import denormalizer, move_on_sphere, normalizer, radial
 from consensac.numerics.algebra import cofactors, dot
 from consensac.numerics.kernel import callback, inline
-from consensac.numerics.lanes import Vector, splat, where
+from consensac.numerics.lanes import Lanes, Vector, splat, where
 from consensac.numerics.memory import Array
+
+_HALF = 0.5**0.5  # of a square
 
 
 @inline
@@ -56,11 +60,46 @@ def _jacobian(H: Vector, constants: Vector, row: Vector) -> Vector:
     return (x, y, w, zero, zero, zero, -u * x, -u * y, -u * w), (zero, zero, zero, x, y, w, -v * x, -v * y, -v * w)
 
 
+@inline
+def _backward(H: Vector, row: Vector) -> tuple[Vector, Vector]:
+    """The inverse of H, up to scale, and where it takes the point of image 2."""
+    C = cofactors(H)
+    G = C[0], C[3], C[6], C[1], C[4], C[7], C[2], C[5], C[8]
+    return G, transfer(G, row[2], row[3])
+
+
+@inline
+def _symmetric_residual(H: Vector, constants: Vector, row: Vector) -> Vector:
+    (du, dv), (_, (x, y, _)) = _residual(H, constants, row), _backward(H, row)
+    return du * _HALF, dv * _HALF, (x - row[0]) * _HALF, (y - row[1]) * _HALF
+
+
+@inline
+def _symmetric_jacobian(H: Vector, constants: Vector, row: Vector) -> Vector:
+    (u, v, w), (G, (x, y, _)) = transfer(H, row[0], row[1]), _backward(H, row)
+    w, zero = w * _HALF, splat(w, 0)
+    source, scale = (row[0] * w, row[1] * w, w), _HALF / dot(G[6:9], (H[2], H[5], H[8]))
+    return (
+        (*source, zero, zero, zero, -u * source[0], -u * source[1], -u * w),
+        (zero, zero, zero, *source, -v * source[0], -v * source[1], -v * w),
+        _outer((x * G[6] - G[0], x * G[7] - G[1], x * G[8] - G[2]), x, y, scale),
+        _outer((y * G[6] - G[3], y * G[7] - G[4], y * G[8] - G[5]), x, y, scale),
+    )
+
+
+@inline
+def _outer(line: Vector, x: Lanes, y: Lanes, scale: float) -> Vector:
+    a, b, c = line[0] * scale, line[1] * scale, line[2] * scale
+    return a * x, a * y, a, b * x, b * y, b, c * x, c * y, c
+
+
 class Homography(Model):
     """`x2 ~ H x1`. The residual is the transfer distance in image 2."""
 
     name = "homography"
     formulas = Formulas(_solve, _residual, _jacobian, move_on_sphere, columns=4, size=9, step_size=9, normals=radial)
+    # Noise in image 1 biases a fit of the transfer distance, most of all between oblique views.
+    polish_formulas = replace(formulas, residual=_symmetric_residual, jacobian=_symmetric_jacobian)
     sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
     sample_size, freedom, residual_dimension = 4, 8, 2
     max_samples = 100_000

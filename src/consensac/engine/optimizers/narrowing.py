@@ -14,8 +14,8 @@ from consensac.numerics.memory import Array
 class Narrowing(Optimizer):
     """One step at each multiple of the threshold in `widths`, on at most `limit` inliers."""
 
-    widths: tuple[float, ...] = (3.0, 2.0, 1.5, 1.0)
-    softness: float = 1.0
+    widths: tuple[float, ...] = (1.5, 1.0, 1.0)
+    softness: float = 0.0
     limit: int = 128
 
     def optimize(self, search: Search, start: Candidate) -> Candidate:

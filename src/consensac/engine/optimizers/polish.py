@@ -1,7 +1,7 @@
-"""The default polish: Levenberg-Marquardt on all inliers, in float64."""
+"""The default polish: Levenberg-Marquardt on all inliers, in float64, under the loss that suits their noise."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
@@ -9,37 +9,71 @@ from consensac.engine import noise
 from consensac.engine.parts import Polish
 from consensac.engine.problem import Parameters
 from consensac.engine.search import Search
-from consensac.numerics.memory import Array
+from consensac.numerics.kernel import kernel
+from consensac.numerics.lanes import WIDEST, minimum, splat, total, where
+from consensac.numerics.memory import Array, load
 
 
 @dataclass(frozen=True)
 class RobustPolish(Polish):
-    softness: float = 1.0
-    width: float = 1.0
-    steps: int = 6
+    """Minimizes `r^2 / (1 + softness (r / threshold)^2)` over the inliers.
+
+    With no `softness` given, it takes the one that promises the least variance: zero, which is plain
+    least squares, for Gaussian noise, and more for heavier tails.
+    """
+
+    softness: float | None = None
 
     def polish(self, search: Search) -> None:
         if search.best is None:
             return
-        problem = search.problem
-        parameters, gain, inliers = problem.refine(search.best.parameters, self._stages, search.threshold)
+        problem, parameters, softness = search.problem, search.best.parameters, self.softness
         if search.automatic:
-            estimate = noise.estimate_threshold(problem, problem.precise_squares(parameters), search.threshold)
-            search.retune(estimate or search.threshold)
-        if search.automatic or search.final_threshold < search.threshold or problem.subsampled:
-            parameters = self._precisely(search, parameters)
+            parameters, _, _ = problem.refine(parameters, _stages(1.0), search.threshold)
+            squares = problem.squares if search.threshold > search.finest else problem.precise_squares
+            estimate = noise.estimate_threshold(problem, squares(parameters), search.threshold)
+            if estimate is not None and estimate <= search.widest:
+                search.retune(estimate)
+        if softness is None:
+            problem.measure(parameters, search.threshold)
+            softness = _best_softness(problem.buffer, search.threshold, problem.model.residual_dimension)
+        parameters, gain, inliers = problem.refine(parameters, _stages(softness), search.threshold, final=True)
+        if search.final_threshold < search.threshold or problem.subsampled:
+            parameters = _precisely(search, parameters, softness)
             gain, inliers = problem.measure(parameters, search.threshold)
         if inliers >= 0.7 * search.best.inliers and problem.admits(parameters):
             search.best = search.method.score.adopt(search, parameters, gain, inliers)
 
-    def _precisely(self, search: Search, parameters: Parameters) -> Parameters:
-        """Narrow to a threshold that float32 cannot resolve, and take in the rows that the search left out."""
-        problem, threshold = search.problem, search.threshold
-        while threshold > search.final_threshold and threshold > 1e-14:
-            parameters = problem.minimize(parameters, threshold, 4.0, 3)
-            threshold /= 10
-        return problem.minimize(parameters, search.final_threshold, self.softness, 2, problem.subsampled)
 
-    @cached_property
-    def _stages(self) -> Array:
-        return np.array([(self.width, self.softness, self.steps // 2, np.inf)] * 2)
+def _precisely(search: Search, parameters: Parameters, softness: float) -> Parameters:
+    """Narrow to a threshold that float32 cannot resolve, and take in the rows that the search left out."""
+    problem, threshold = search.problem, search.threshold
+    while threshold > max(search.final_threshold, 1e-14):
+        parameters = problem.minimize(parameters, threshold, 4.0, 3)
+        threshold /= 10
+    return problem.minimize(parameters, search.final_threshold, softness, 2, problem.subsampled)
+
+
+@cache
+def _stages(softness: float) -> Array:
+    return np.array([(1.0, softness, 3, np.inf)] * 2)
+
+
+@kernel
+def _best_softness(squares: Array, threshold: float, dimension: int) -> float:
+    """Raise the softness while that clearly lowers the M-estimator's variance (Huber 1981, section 3.2)."""
+    best, least, softness = 0.0, np.inf, 0.0
+    while softness <= 64:
+        scatter = slope = inliers = splat(squares, 0)
+        for row in range(0, len(squares), WIDEST):
+            ratio = minimum(load(squares, row) * threshold**-2, 1)
+            damper = 1 / (1 + softness * ratio)
+            weight = where(ratio < 1, damper * damper, 0)
+            scatter += weight * weight * ratio
+            slope += weight * (1 - 4 * softness / dimension * ratio * damper)
+            inliers += where(ratio < 1, 1, 0)
+        variance = total(scatter) / max(total(slope), 1e-9) ** 2
+        if variance * (1 + 0.5 / total(inliers) ** 0.5) < least:
+            best, least = softness, variance
+        softness = max(1.0, 4 * softness)
+    return best
