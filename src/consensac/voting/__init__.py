@@ -1,0 +1,1 @@
+"""Hough transforms. Their public names are in `consensac.hough`."""

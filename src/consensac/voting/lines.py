@@ -1,0 +1,215 @@
+"""The Hough transform for lines, in Duda and Hart's form `distance = x cos(angle) + y sin(angle)`."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from consensac.errors import InputError
+from consensac.numerics.kernel import inline, kernel
+from consensac.voting import nearby, bands, line_votes
+from consensac.voting.bands import REACH, Rules
+from consensac.voting.results import (
+    MEMORY_LIMIT,
+    Accumulator,
+    Detections,
+    Line,
+    check_counts,
+    check_memory,
+    check_positive,
+    rank_by_votes,
+)
+from consensac.voting.voters import Tiles, read_voters
+
+CHANCE_RUN = 5  # Any curve is straight for this many places, of four pixels, so runs count from there on.
+SHORTEST = 0.05  # Of the diagonal: the unbroken length that a traced line needs.
+TWIN_ANGLE = math.radians(5)
+
+
+def lines(
+    data: Any,
+    *,
+    gradients: Any = None,
+    step: float | None = None,
+    angle_step: float = math.pi / 180,
+    threshold: float | None = None,
+    min_votes: int | None = None,
+    max_lines: int | None = None,
+    memory_limit: float = MEMORY_LIMIT,
+) -> Detections[Line]:
+    """Find the straight lines among points of shape (n, 2), or in an edge image.
+
+    Args:
+        data: points as rows of (x, y), an image that is nonzero on edges, or the result of `find_edges`.
+        gradients: directions across the edges, of either sign: rows of (x, y) for points, and a pair of
+            images for an image. A point then votes only for lines within 15 degrees of its own.
+        step: the grid's spacing in distance: one pixel, or 1/200 of the points' diagonal.
+        angle_step: the grid's spacing in radians, rounded so that it divides half a turn.
+        threshold: the largest distance of a voter from its line. `None` chooses one for each line.
+        min_votes: keep lines with this many voters. `None` keeps those that chance cannot explain.
+        max_lines: keep only so many of the lines with most votes.
+        memory_limit: the most bytes that the grid may take.
+
+    >>> image = np.eye(100, dtype=bool)
+    >>> [(round(np.degrees(line.angle)), line.votes) for line in lines(image)]
+    [(135, 100)]
+    """
+    check_positive(step=step, angle_step=angle_step, threshold=threshold)
+    check_counts(min_votes=min_votes, max_lines=max_lines)
+    if angle_step > math.pi / 4:
+        raise InputError(f"angle_step is in radians, and at most pi / 4, not {angle_step}")
+    voters = read_voters(data, gradients, step)
+    half = math.ceil(math.hypot(*voters.size)) + 2
+    check_memory(math.pi / angle_step * (2 * half + 1), 4, memory_limit, "use a larger step or angle_step")
+    angles = np.linspace(0, math.pi, round(math.pi / angle_step), endpoint=False)
+    votes = np.zeros((len(angles), 2 * half + 1), np.int32)
+    vote = line_votes.vote_by_direction if voters.directed else line_votes.vote
+    vote(voters.tiles.table, np.cos(angles).astype(np.float32), np.sin(angles).astype(np.float32), votes)
+
+    rules = bands.make_rules(voters, threshold, min_votes, votes.size)
+    peaks = line_votes.find_peaks(votes, rules)
+    peaks = peaks[np.argsort(-peaks[:, 2], kind="stable")]
+    labels = np.zeros(len(voters.rows), np.int32)
+    found = _trace(voters.tiles, peaks, math.hypot(*voters.size), rules, labels)
+    order, labels = rank_by_votes(labels, found[:, 4], max_lines)
+    axes = {"angle": angles, "distance": np.arange(-half, half + 1) * voters.step}
+    return Detections(
+        _as_lines(found[order], voters.origin, voters.step),
+        voters.points,
+        voters.labels_of_points(labels),
+        partial(Accumulator, votes, axes, voters.origin),
+    )
+
+
+def _as_lines(found: np.ndarray, origin: np.ndarray, step: float) -> list[Line]:
+    distance, angle, start, stop, votes, threshold = found.T
+    normal = np.column_stack([np.cos(angle), np.sin(angle)])
+    along = normal[:, None, ::-1] * (1, -1) * np.column_stack([start, stop])[..., None]
+    ends = origin + step * (distance[:, None, None] * normal[:, None] + along)
+    # Rounding must not turn an upright line at angle 0 into one at pi, with its distance negated.
+    turns = np.floor(angle / math.pi + 1e-7)
+    distance = (step * distance + normal @ origin) * (-1) ** turns
+    angle = np.maximum(angle - turns * math.pi, 0)
+    columns = distance.tolist(), angle.tolist(), ends, votes.astype(int).tolist(), (step * threshold).tolist()
+    return [Line(*row) for row in zip(*columns, strict=True)]
+
+
+@kernel
+def _gather(tiles: Tiles, distance: float, angle: float, reach: float, members: np.ndarray) -> int:
+    """List the voters within `reach` of a line, visiting only the tiles that it passes."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    slope = 1 / (cos if abs(cos) > 1e-9 else 1e-9)
+    x, y = tiles.table[0], tiles.table[1]
+    count = np.uint64(0)
+    for row in range(tiles.rows):
+        middle = (distance - (row + 0.5) * tiles.side * sin) * slope / tiles.side
+        half = abs((reach / tiles.side + abs(sin) / 2) * slope)
+        first = row * tiles.columns + int(min(max(middle - half, 0), tiles.columns))
+        last = row * tiles.columns + int(min(max(middle + half + 1, 0), tiles.columns))
+        for i in range(np.uint64(tiles.starts[first]), np.uint64(tiles.starts[last])):
+            members[count] = i
+            count += np.uint64(abs(x[i] * cos + y[i] * sin - distance) <= reach)
+    return int(count)
+
+
+@kernel(allocates=True)
+def _places(near: np.ndarray, count: int, diagonal: float, place: float) -> np.ndarray:
+    """The voters in each stretch of length `place` along the line, starting from `-diagonal`."""
+    occupied = np.zeros(int(2 * diagonal / place) + 4, np.int32)
+    along, voting = near[nearby.U], near[nearby.VOTING]
+    for j in range(count):
+        occupied[np.uint32(max(along[j] + diagonal, 0) / place)] += voting[j] > 0
+    return occupied
+
+
+@inline
+def _busiest(occupied: np.ndarray, window: int) -> int:
+    """The most voters in so many neighbouring places."""
+    inside = most = 0
+    for k in range(len(occupied)):
+        inside += occupied[k] - (occupied[k - window] if k >= window else 0)
+        most = max(most, inside)
+    return most
+
+
+@inline
+def _extent(near: np.ndarray, count: int, occupied: np.ndarray, diagonal: float, place: float, trim: bool) -> tuple[float, float, int, float]:
+    """Where along the line its voters start and stop, in how many places they lie, and their unbroken length.
+
+    `trim` leaves stray voters beyond the last unbroken runs out of the extent.
+    """
+    along, voting = near[nearby.U], near[nearby.VOTING]
+    places = run = unbroken = 0
+    first, last = np.inf, -np.inf
+    for k in range(len(occupied)):
+        places += occupied[k] > 0
+        run = run + 1 if occupied[k] else 0
+        if run > CHANCE_RUN:
+            unbroken += 1
+            first, last = min(first, (k + 1 - run) * place - diagonal), (k + 1) * place - diagonal
+    if not (trim and unbroken):
+        first, last = -np.inf, np.inf
+    start, stop = np.inf, -np.inf
+    for j in range(count):
+        if voting[j] and first <= along[j] <= last:
+            start, stop = min(start, along[j]), max(stop, along[j])
+    return start, stop, places, unbroken * place
+
+
+@inline
+def _has_twin(found: np.ndarray, shape: np.ndarray, start: float, stop: float, threshold: float) -> bool:
+    """Whether the stretch from `start` to `stop` is only more of a found line that is slightly bent."""
+    for other in found:
+        turn = other[1] - shape[1]
+        if abs(turn - np.pi * np.rint(turn / np.pi)) < TWIN_ANGLE:
+            first = shape[0] * np.cos(turn) - start * np.sin(turn) - other[0]
+            last = shape[0] * np.cos(turn) - stop * np.sin(turn) - other[0]
+            if first * last < 0 or min(abs(first), abs(last)) < threshold + other[5]:
+                return True
+    return False
+
+
+@kernel(allocates=True)
+def _trace(tiles: Tiles, peaks: np.ndarray, diagonal: float, rules: Rules, labels: np.ndarray) -> np.ndarray:
+    """Settle each peak in turn. Returns rows of (distance, angle, start, stop, votes, threshold)."""
+    found = np.empty((len(peaks), 6))
+    members = np.empty(len(labels) + 1, np.uint32)
+    near = np.empty((nearby.SCRATCH_ROWS, len(labels) + 16), np.float32)
+    shape = np.zeros(3)
+    unit = max(1.0, rules.finest)
+    lines_found = 0
+    for peak in peaks:
+        shape[0], shape[1] = peak[0], peak[1]
+        # Most peaks are echoes of a stronger one, which has taken their voters.
+        count = _gather(tiles, shape[0], shape[1], unit * (0.5 if rules.pixel else 2.5), members)
+        free = 0
+        for j in range(count):
+            free += labels[members[j]] == 0
+        if 3 * (count - free) > 2 * peak[2] and 3 * (count - free) > count:
+            continue
+        count = _gather(tiles, shape[0], shape[1], (REACH + 3) * max(unit, rules.coarsest), members)
+        nearby.take(tiles.table, labels, members[:count], near)
+        threshold, in_band, expected = bands.settle(near, count, shape, False, unit, 0.7 * diagonal, rules)
+        if threshold == 0 or nearby.select(near, count, -threshold, threshold) < rules.min_votes:
+            continue
+        place = bands.CLUMP * rules.pixel or 1.0
+        occupied = _places(near, count, diagonal, place)
+        if rules.min_evidence and _busiest(occupied, int(6 * threshold / place) + 1) > 0.8 * (in_band - expected):
+            continue  # Any line through a cluster has many voters.
+        start, stop, places, unbroken = _extent(near, count, occupied, diagonal, place, rules.traced)
+        if not bands.is_significant(in_band, expected, places, 2, rules):
+            continue
+        if rules.traced and rules.min_evidence:
+            if unbroken < SHORTEST * diagonal:
+                continue
+            if not rules.fixed_band and _has_twin(found[:lines_found], shape, start, stop, threshold):
+                continue
+        nearby.refit(near, count, shape, False)
+        nearby.measure(near, count, shape, False)
+        votes = nearby.select(near, count, -threshold, threshold)
+        for column, value in enumerate((shape[0], shape[1], start, stop, float(votes), threshold)):
+            found[lines_found, column] = value
+        lines_found += 1
+        nearby.claim(near, members[:count], labels, lines_found, threshold * (1 if rules.fixed_band else 1.3))
+    return found[:lines_found]
