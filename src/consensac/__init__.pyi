@@ -1,3 +1,4 @@
+from . import hough as hough
 from . import learned as learned
 from . import models as models
 from . import parts as parts

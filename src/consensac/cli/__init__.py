@@ -20,9 +20,11 @@ COMMANDS: dict[str, str] = {
     "stitch": "stitch:stitch",
     "recognize": "recognize:recognize",
     "align-rows": "align_rows:align_rows",
-    # "hough lines": "hough:lines",
+    "hough lines": "hough:lines",
+    "hough circles": "hough:circles",
     "horizon": "ng_dsac:horizon",
     "locate": "ng_dsac:locate",
+    "train guide": "ng_ransac:train_guide",
     "train horizon": "ng_dsac:train_horizon",
     "train scene": "ng_dsac:train_scene",
 }
