@@ -6,6 +6,7 @@ from . import vision as vision
 from .engine.chi import threshold_from_sigma as threshold_from_sigma
 from .engine.method import Method as Method
 from .engine.options import Keywords as Keywords
+from .engine.own_model import OwnModel as OwnModel
 from .engine.stopping import required_samples as required_samples
 from .engine.verdict import Status as Status
 from .errors import InputError as InputError

@@ -7,12 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from consensac.engine.covariance import Uncertainty
-from consensac.engine.model import Model
 from consensac.engine.options import Keywords, Options
+from consensac.engine.own_model import as_model
 from consensac.engine.preparation import prepare
 from consensac.engine.search import Search
 from consensac.engine.verdict import Status, count_rows, judge
-from consensac.errors import InputError
 from consensac.fit import Fit
 from consensac.presets import resolve_method
 
@@ -31,8 +30,7 @@ def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
     deadline = math.inf if options.time_limit is None else time.perf_counter() + options.time_limit
     method, key = resolve_method(options.method), options.key()
     sampler = method.sampler_for(options.guide)
-    if not isinstance(model, Model):
-        raise InputError(f"model must be one of consensac.models, not {model!r}")
+    model = as_model(model)
     dataset = model.load(*arrays)
     problem = prepare(dataset, options, method.prune, key)
     threshold = None if options.threshold is None else float(options.threshold) / dataset.unit
@@ -59,7 +57,9 @@ def _report(search: Search, given_threshold: float | None) -> Fit[Any]:
         threshold = given_threshold or search.final_threshold * dataset.unit
     inliers = residuals <= (-1.0 if status is Status.NO_MODEL else threshold)
     uncertainty = (
-        Uncertainty(dataset, best.parameters, search.final_threshold) if best and status is Status.OK else None
+        Uncertainty(dataset, best.parameters, search.final_threshold)
+        if best and status is Status.OK and problem.compiled
+        else None
     )
     confidence = search.method.stopping.reached(search)
     return Fit(

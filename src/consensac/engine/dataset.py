@@ -54,6 +54,7 @@ class Dataset:
         self._column = column = layout.item(model.measured_side, 0)
         self.unit: float = facts.item(1, column) * magnification  # of a normalized residual
         self.spread: float = facts.item(2, column)  # of the measured side, normalized, along one axis
+        self.extent = self.spread if model.bounded else math.inf  # a band this wide is no structure
 
     @property
     def resolution(self) -> float:

@@ -32,6 +32,7 @@ class Problem:
     """
 
     accept: Callable[[Any], bool] | None = None  # the caller's constraint on exported models
+    compiled = True  # false for a user's own model, which has no formulas
     subsampled = False  # the dataset has many more rows
     weights: Array | None = None  # for sampling
 
@@ -56,6 +57,11 @@ class Problem:
             vars(self), model=model, constants=self.constants if constants is None else constants, accept=None
         )
         return other
+
+    @property
+    def largest_block(self) -> int:
+        """In samples. It bounds the wait for Ctrl-C and for the time limit."""
+        return max(1, min(2048, 10_000_000 // self.count))
 
     @cached_property
     def input_rows(self) -> Array:

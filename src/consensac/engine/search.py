@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from consensac.engine.method import Method
 
 FIRST_BLOCK = 32
-LARGEST_BLOCK = 2048
-BLOCK_WORK = 10_000_000  # samples times rows: bounds the wait for Ctrl-C and for the time limit
 FINEST = 2e-5  # the least threshold that float32 can resolve, over the data's spread
 
 
@@ -45,7 +43,7 @@ class Search:
     def run(self) -> None:
         problem, verifier, optimizer = self.problem, self.method.verifier, self.method.optimizer
         delay = optimizer.delay if optimizer else 0
-        block, largest = FIRST_BLOCK, min(max(BLOCK_WORK // problem.count, 1), LARGEST_BLOCK)
+        block, largest = FIRST_BLOCK, problem.largest_block
         while (first := self.samples) < self.needed:
             count = min(block, largest, self.needed - first, delay - first if first < delay else block)
             hypotheses = problem.solve(self.sampler.draw(self, first, count))
@@ -117,9 +115,7 @@ class Search:
     @property
     def widest(self) -> float:
         """The largest automatic threshold. Early on, a broad peak more likely means a poor model than much noise."""
-        if not self.problem.model.bounded:
-            return math.inf
-        return self.problem.dataset.spread * (0.15 if self.samples < min(self.needed, 1000) else 0.6)
+        return self.problem.dataset.extent * (0.15 if self.samples < min(self.needed, 1000) else 0.6)
 
     def retune(self, threshold: float) -> None:
         """Change the threshold, and score again what was scored under the old one."""

@@ -99,7 +99,7 @@ def _shells(problem: Problem, parameters: Parameters, threshold: float) -> Itera
     for radius in _radii(distances, threshold, model.sample_size):
         # The band is narrow enough for the background to be about flat: denser by half at the most.
         outer = max(4 * radius, math.sqrt(radius * spread))
-        ratio = radius / (min(outer, spread) if model.bounded else outer)
+        ratio = radius / min(outer, problem.dataset.extent)
         inliers, nearby = distances.searchsorted(np.array([radius, outer], np.float32), "right").tolist()
         if ratio < 0.4:
             yield inliers, nearby, 1.5 * ratio**model.residual_dimension

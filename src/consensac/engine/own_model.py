@@ -1,0 +1,155 @@
+"""Users' own models, in plain NumPy, made to look like built-in ones."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from consensac.engine.arrays import as_numbers
+from consensac.engine.dataset import Dataset, Frame
+from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.own_problem import OwnProblem
+from consensac.errors import InputError
+from consensac.numerics.memory import Array
+
+_PILOT_FITS, _PILOT_ROWS = 5, 200
+
+
+class OwnModel(Protocol):
+    """What `find` needs of your own model. It gets the arrays that you gave, cut to some of their rows.
+
+    Optional members:
+
+    solutions(*sample) -> models
+        For a minimal solver with several answers. `fit` then sees only larger sets.
+    fit_batch(*samples) -> models, and residuals_batch(models, *arrays) -> (models, rows)
+        The fast form: arrays and models have one more axis in front. NaN marks a sample with no model.
+    residual_dimension, max_samples
+        How many independent errors make up a residual (1), and the default budget (10,000).
+    """
+
+    sample_size: int
+
+    def fit(self, *arrays: Any) -> Any:
+        """The least-squares model of `sample_size` rows or more; None if they determine none."""
+
+    def residuals(self, model: Any, *arrays: Any) -> Any:
+        """One distance for each row."""
+
+
+class Adapter(Model):
+    formulas = Formulas(None, None, None, None, columns=0, size=1, step_size=0)
+    problem_type = OwnProblem
+    first_threshold = 0.03
+
+    def __init__(self, own: Any) -> None:
+        if isinstance(own, type):
+            raise InputError(f"model must be an instance: write {own.__name__}(...), not the bare class")
+        if missing := [name for name in ("sample_size", "fit", "residuals") if not hasattr(own, name)]:
+            raise InputError(
+                f"model must be one of consensac.models or your own, but {own!r} lacks {', '.join(missing)}"
+            )
+        if hasattr(own, "fit_batch") != hasattr(own, "residuals_batch"):
+            raise InputError("model needs both fit_batch and residuals_batch, or neither")
+        self.own, self.name, self.batched = own, type(own).__name__, hasattr(own, "fit_batch")
+        self.sample_size = _count(own, "sample_size", 0)
+        self.residual_dimension = _count(own, "residual_dimension", 1)
+        self.max_samples = _count(own, "max_samples", 10_000)
+        self.freedom = self.sample_size * self.residual_dimension
+        if hasattr(own, "solutions"):
+            self.formulas = replace(self.formulas, max_solutions=4)
+
+    def load(self, *arrays: Any) -> Dataset:
+        given = [as_numbers(array, f"array {index + 1}").astype(np.float64) for index, array in enumerate(arrays)]
+        if not given or not all(array.ndim and math.prod(array.shape[1:]) for array in given):
+            raise InputError(f"{self.name} needs arrays with a row for each observation")
+        bound = Adapter(self.own)
+        bound.sides = tuple(Side(f"array {i + 1}", math.prod(array.shape[1:])) for i, array in enumerate(given))
+        return OwnDataset(bound, given)
+
+    def export(self, parameters: Any, frame: Frame) -> Any:
+        return parameters
+
+    def fit(self, arrays: list[Array]) -> Any:
+        try:
+            return self.own.fit(*arrays)
+        except (np.linalg.LinAlgError, ZeroDivisionError):
+            return None
+
+    def solutions(self, sample: list[Array]) -> list[Any]:
+        if not hasattr(self.own, "solutions"):
+            return [] if (model := self.fit(sample)) is None else [model]
+        try:
+            return list(self.own.solutions(*sample))
+        except (np.linalg.LinAlgError, ZeroDivisionError):
+            return []
+
+    def distances(self, model: Any, arrays: list[Array]) -> Array:
+        return self._checked(self.own.residuals(model, *arrays), "residuals", (len(arrays[0]),))
+
+    def batch_distances(self, models: Any, arrays: list[Array]) -> Array:
+        return self._checked(
+            self.own.residuals_batch(models, *arrays), "residuals_batch", (len(models), len(arrays[0]))
+        )
+
+    def _checked(self, residuals: Any, name: str, shape: tuple[int, ...]) -> Array:
+        residuals = np.asarray(residuals, np.float64)
+        if residuals.shape != shape:
+            raise InputError(f"{self.name}.{name} must return shape {shape}, not {residuals.shape}")
+        return residuals
+
+
+class OwnDataset(Dataset):
+    """Also keeps the arrays as given. The table serves to find repeats and neighbours."""
+
+    model: Adapter
+
+    def __init__(self, model: Adapter, arrays: list[Array]) -> None:
+        super().__init__(
+            model, [array.reshape(len(array), side.width) for array, side in zip(arrays, model.sides, strict=True)]
+        )
+        self.arrays = arrays
+        widest = float(self.frame.scale.max())
+        self.unit = self._scrambled_residual() or widest
+        self.spread, self.extent = 1.0, max(1.0, widest / self.unit)
+
+    @cached_property
+    def finite_rows(self) -> Array:
+        return np.flatnonzero(np.isfinite(self.table[0]))
+
+    @property
+    def resolution(self) -> float:
+        return 0.0
+
+    def _scrambled_residual(self) -> float:
+        """The size of residuals where there is no structure, since nothing else tells their unit."""
+        rng, size, medians = np.random.default_rng(0), self.model.sample_size, []
+        if self.finite_count <= size:
+            return 0.0
+        rows = rng.permutation(self.finite_rows)[: max(_PILOT_ROWS, 2 * size)]
+        real = [array[rows] for array in self.arrays]
+        # One array is scrambled column by column; of several, each keeps its rows whole.
+        scrambled = [rng.permuted(real[0], axis=0)] if len(real) == 1 else [rng.permutation(array) for array in real]
+        with np.errstate(all="ignore"):
+            for _ in range(_PILOT_FITS):
+                sample = rng.choice(len(rows), size, replace=False)
+                for model in self.model.solutions([array[sample] for array in real]):
+                    medians.append(np.median(abs(self.model.distances(model, scrambled))))
+        usable = [median for median in medians if 0 < median < np.inf]
+        return float(np.median(usable)) if usable and np.median(usable) > 1e-12 * self.frame.scale.min() else 0.0
+
+
+def as_model(model: Model | OwnModel) -> Model:
+    return model if isinstance(model, Model) else Adapter(model)
+
+
+def _count(own: Any, name: str, default: int) -> int:
+    value = getattr(own, name, default)
+    if not isinstance(value, numbers.Integral) or value < 1:
+        raise InputError(f"{type(own).__name__}.{name} must be a positive integer, not {value!r}")
+    return int(value)
