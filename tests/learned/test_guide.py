@@ -94,9 +94,9 @@ def test_a_constant_ratio_is_no_ratio_and_inputs_are_left_alone():
 @pytest.mark.parametrize(
     ("wrong", "message"),
     [
-        ({"x2": np.zeros((19, 2))}, r"shape \(N, 2\)"),
+        ({"x2": np.zeros((19, 2))}, "x2 has 19"),
         ({"x1": np.zeros((2, 20))}, r"shape \(N, 2\)"),
-        ({"x1": "points"}, "x1 must be an array of numbers"),
+        ({"x1": "points"}, "x1 must hold"),
         ({"ratio": np.ones(19)}, "one number for each"),
         ({"ratio": np.arange(20) * 20.0}, "Lowe's"),
         ({"ratio": np.linspace(-0.9, -0.1, 20)}, "Lowe's"),

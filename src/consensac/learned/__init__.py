@@ -7,6 +7,8 @@ from typing import Any
 _EXPORTS = {
     "guide": "guidance.inference",
     "load_guide": "guidance.inference",
+    "GuideRecipe": "guidance.recipe",
+    "train_guide": "guidance.training",
     "Pair": "guidance.pairs",
     "generate_pair": "guidance.scenes",
     "read_pair": "guidance.folders",

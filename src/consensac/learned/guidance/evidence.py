@@ -61,9 +61,7 @@ class Evidence:
         turns = rows[neighbours.TURN_COS : neighbours.TURN_SIN + 1]
         common_turn = turns @ belief
         turns[0], turns[1] = common_turn @ turns, np.hypot(*common_turn)
-        rows[neighbours.AREA_CHANGE] = np.abs(
-            rows[neighbours.AREA_CHANGE] - rows[neighbours.AREA_CHANGE] @ belief
-        )
+        rows[neighbours.AREA_CHANGE] = np.abs(rows[neighbours.AREA_CHANGE] - rows[neighbours.AREA_CHANGE] @ belief)
 
         misses = linear_map @ self.points[:2] + shift[:, None] - self.points[2:]
         rows[-3] = misses[0] ** 2 + misses[1] ** 2

@@ -30,13 +30,7 @@ def read_pair(path: str | Path, threshold: float = 1.0) -> Pair:
     try:
         pair = checked_pair(matches.x1, matches.x2, matches.ratio, known.get("K1"), known.get("K2"))
         shapes = {"R": (3, 3), "t": (3,), "F": (3, 3)}
-        truth = {
-            name: checked_array(name, np.squeeze(known[name]), shapes[name])
-            for name in shapes
-            if name in known
-        }
+        truth = {name: checked_array(name, np.squeeze(known[name]), shapes[name]) for name in shapes if name in known}
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return replace(
-        pair, R=truth.get("R"), t=truth.get("t"), F=truth.get("F"), threshold=threshold, name=str(path)
-    )
+    return replace(pair, R=truth.get("R"), t=truth.get("t"), F=truth.get("F"), threshold=threshold, name=str(path))

@@ -38,8 +38,12 @@ class GuideNetwork:
         save_weights(path, "guide", self.parameters)
 
 
-def load_guide(path: str | Path = SHIPPED_GUIDE) -> GuideNetwork | PublishedNetwork:
-    """Read a network that `train_guide` made, or one released by NG-RANSAC's authors, as safetensors."""
+def load_guide(path: str | Path | None = None) -> GuideNetwork | PublishedNetwork:
+    """Read a network that `train_guide` made, or one released by NG-RANSAC's authors, as safetensors.
+
+    Without a path, it is the one that ships with consensac.
+    """
+    path = SHIPPED_GUIDE if path is None else path
     arrays, _ = read_safetensors(path)
     if "p_in.weight" in arrays:
         return PublishedNetwork(arrays, source=str(path))

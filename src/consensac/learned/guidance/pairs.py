@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from consensac.engine.arrays import as_column, as_numbers, as_points
 from consensac.errors import InputError
 
 
@@ -61,10 +62,9 @@ def checked_pair(
     x1: ArrayLike, x2: ArrayLike, ratio: ArrayLike | None, K1: ArrayLike | None, K2: ArrayLike | None
 ) -> Pair:
     """A pair from a caller's arguments, or an `InputError` that names the wrong one."""
-    first, second = _numbers("x1", x1), _numbers("x2", x2)
-    if first.size != second.size or any(x.size and x.shape[-1:] != (2,) for x in (first, second)):
-        raise InputError(f"x1 and x2 must both have shape (N, 2), not {first.shape} and {second.shape}")
-    first, second = first.reshape(-1, 2), second.reshape(-1, 2)
+    first, second = (np.asarray(as_points(x, name, 2), np.float64) for name, x in (("x1", x1), ("x2", x2)))
+    if len(first) != len(second):
+        raise InputError(f"x1 has {len(first)} rows, but x2 has {len(second)}")
     if K1 is None and K2 is not None:
         raise InputError("K2 was given without K1")
     calibration1 = None if K1 is None else _checked_calibration("K1", K1)
@@ -74,7 +74,7 @@ def checked_pair(
 
 
 def checked_array(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    array = _numbers(name, values)
+    array = as_numbers(values, name).astype(np.float64)
     if array.shape != shape or not np.isfinite(array).all():
         raise InputError(f"{name} must be finite and have shape {shape}; its shape is {array.shape}")
     return array
@@ -88,25 +88,12 @@ def _checked_calibration(name: str, values: ArrayLike) -> np.ndarray:
 
 
 def _checked_ratio(values: ArrayLike, count: int) -> np.ndarray:
-    ratio = _numbers("ratio", values)
-    if ratio.shape not in ((count,), (count, 1)):
-        raise InputError(
-            f"ratio must have one number for each of the {count} matches, not shape {ratio.shape}"
-        )
+    ratio = as_column(values, "ratio", count)
     # Approximate matchers give a few ratios a little above one; descriptor distances are another thing.
     finite = ratio[np.isfinite(ratio)]
     if len(finite) and (finite.min() < 0 or np.count_nonzero(finite > 1) > len(finite) / 2):
-        raise InputError(
-            f"ratio must be Lowe's, from 0 to 1, but runs from {finite.min():g} to {finite.max():g}"
-        )
-    return ratio.ravel()
-
-
-def _numbers(name: str, values: ArrayLike) -> np.ndarray:
-    try:
-        return np.asarray(values, np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{name} must be an array of numbers: {error}") from error
+        raise InputError(f"ratio must be Lowe's, from 0 to 1, but runs from {finite.min():g} to {finite.max():g}")
+    return ratio
 
 
 def sampson_distances(F: np.ndarray, x1: np.ndarray, x2: np.ndarray) -> np.ndarray:
