@@ -3,6 +3,9 @@ from . import learned as learned
 from . import models as models
 from . import parts as parts
 from . import vision as vision
+from .cameras import find_absolute_pose as find_absolute_pose
+from .cameras import find_relative_pose as find_relative_pose
+from .cameras import find_rotation as find_rotation
 from .engine.chi import threshold_from_sigma as threshold_from_sigma
 from .engine.method import Method as Method
 from .engine.options import Keywords as Keywords

@@ -1,7 +1,10 @@
+from .absolute_pose import AbsolutePose as AbsolutePose
 from .circle import Circle as Circle
 from .fundamental import Fundamental as Fundamental
 from .homography import Homography as Homography
 from .line import Line as Line
 from .plane import Plane as Plane
+from .relative_pose import RelativePose as RelativePose
+from .rotation import Rotation as Rotation
 from .row_alignment import RowAlignment as RowAlignment
 from .sphere import Sphere as Sphere

@@ -1,0 +1,206 @@
+"""The motion between two calibrated cameras, from five matches. Its parameters are R and a unit t."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from consensac.engine.dataset import Dataset, Frame
+from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.search import Search
+from consensac.models.epipolar import sampson, sampson_jacobian
+from consensac.models.five_point import essential_matrices
+from consensac.models.lens import OPTICS, lens_pair
+from consensac.models.planar_motion import DominantPlane, only_turns
+from consensac.models.rotation import Rotation
+from consensac.models.rotations import (
+    axes,
+    longest_row,
+    minus,
+    plus,
+    rotation_vector,
+    scaled,
+    times,
+    times_transposed,
+    transposed,
+    turned,
+    unit,
+)
+from consensac.numerics.algebra import cofactors, cross, dot
+from consensac.numerics.kernel import callback, inline
+from consensac.numerics.lanes import Lanes, Vector, bits, copysign, splat, sqrt, where
+from consensac.numerics.memory import Array, head, put, scratch
+
+# Noise can put a far point beyond infinity. So much parallax the wrong way is forgiven, whichever is less.
+_FORGIVEN_PIXELS, _FORGIVEN_RADIANS = 3.0, 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """From the first camera's frame to the second's: `X2 = R X1 + t`, with t of unit length."""
+
+    R: Array
+    t: Array
+
+    @property
+    def E(self) -> Array:
+        """The essential matrix `[t]x R`."""
+        x, y, z = self.t.tolist()
+        return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]) @ self.R
+
+
+@inline
+def _flow(pose: Vector, row: Vector) -> Vector:
+    """The first ray, turned; and in image 2, the parallax and the direction that t gives it.
+
+    For an exact match, the direction is the parallax times the depth in camera 1.
+    """
+    ray = times(pose, (row[0], row[1], 1.0))
+    parallax = ray[2] * row[2] - ray[0], ray[2] * row[3] - ray[1]
+    return ray, parallax, (pose[9] - pose[11] * row[2], pose[10] - pose[11] * row[3])
+
+
+@inline
+def _in_front(pose: Vector, row: Vector, forgiven_square: float) -> Lanes:
+    ray, (px, py), (dx, dy) = _flow(pose, row)
+    along, square = px * dx + py * dy, dx * dx + dy * dy
+    return (along * abs(along) + forgiven_square * square >= 0) & (
+        ray[2] * square + pose[11] * along > -forgiven_square
+    )
+
+
+@callback
+def _solve(sample: Array, constants: Array, solutions: Array) -> int:
+    matrices, count = scratch(splat(sample[0, 0], 0), 10, 9), 0
+    for index in range(essential_matrices(sample, matrices)):
+        pose = _decompose(head(matrices[index], 9), sample)
+        valid = pose[0] == pose[0]
+        for i in range(5):
+            valid &= _in_front(pose, head(sample[i], 4), constants[0])
+        if bits(valid):
+            put(solutions[count], axes(pose[0:3], pose[3:6]) + pose[9:])
+            solutions[count, 0] = where(valid, solutions[count, 0], np.nan)
+            count += 1
+    return count
+
+
+@inline
+def _decompose(E: Vector, sample: Array) -> Vector:
+    """Of the four poses, the one that the sample favours: `R = cofactors(E) - [t]x E` (Horn 1990)."""
+    columns = transposed(E)
+    C = cofactors(columns)  # each row is a multiple of t
+    t, square = unit(longest_row(C)), 2 / (dot(E[0:3], E[0:3]) + dot(E[3:6], E[3:6]) + dot(E[6:9], E[6:9]))
+    # The rays of a match leave the baseline on the same side, which tells E from -E.
+    side = forward = splat(square, 0)
+    for i in range(5):
+        side += dot(times(E, (sample[i, 0], sample[i, 1], 1.0)), cross(t, (sample[i, 2], sample[i, 3], 1.0)))
+    axis = scaled(t, copysign(sqrt(square), side))
+    R = transposed(
+        minus(scaled(C[0:3], square), cross(axis, columns[0:3]))
+        + minus(scaled(C[3:6], square), cross(axis, columns[3:6]))
+        + minus(scaled(C[6:9], square), cross(axis, columns[6:9]))
+    )
+    for i in range(5):
+        _, (px, py), (dx, dy) = _flow(R + t, head(sample[i], 4))
+        forward += px * dx + py * dy
+    return R + scaled(t, copysign(1, forward))
+
+
+@inline
+def _tangents(t: Vector) -> Vector:
+    """Two unit vectors at right angles to t and to each other (Duff et al. 2017)."""
+    sign = math.copysign(1.0, t[2])
+    a = -1 / (sign + t[2])
+    b = t[0] * t[1] * a
+    return (1 + sign * t[0] * t[0] * a, sign * b, -sign * t[0]), (b, sign + t[1] * t[1] * a, -t[1])
+
+
+@callback
+def _move(pose: Array, constants: Array, step: Array, moved: Array) -> None:
+    t = head(pose, 12)[9:]
+    first, second = _tangents(t)
+    t = plus(t, plus(scaled(first, step[3]), scaled(second, step[4])))
+    put(moved, turned(head(pose, 9), head(step, 3)) + scaled(t, dot(t, t) ** -0.5))
+
+
+@cache
+def _formulas(distorted: bool) -> Formulas:
+    """The constants are the squared parallax to forgive, and then the two lenses."""
+    spread, second_lens = OPTICS[distorted].spread, 1 + OPTICS[distorted].size
+
+    @inline
+    def distance(pose: Vector, constants: Vector, row: Vector) -> Vector:
+        """The Sampson distance in the images' own pixels, with the factor and the motion behind it."""
+        ray, (px, py), (dx, dy) = _flow(pose, row)
+        normal = -dy, dx, row[2] * pose[10] - row[3] * pose[9]
+        a1, b1, _ = times(transposed(pose), normal)
+        a2, b2, _ = cross(pose[9:], ray)
+        xx1, xy1, yy1 = spread(constants[1:second_lens], row[0], row[1])
+        xx2, xy2, yy2 = spread(constants[second_lens:], row[2], row[3])
+        motion = xx1 * a1 + xy1 * b1, xy1 * a1 + yy1 * b1, xx2 * a2 + xy2 * b2, xy2 * a2 + yy2 * b2
+        return (*sampson(px * dy - py * dx, (a1, b1, a2, b2), motion), motion)
+
+    @inline
+    def residual(pose: Vector, constants: Vector, row: Vector) -> Vector:
+        return (where(_in_front(pose, row, constants[0]), distance(pose, constants, row)[0], np.nan),)
+
+    @inline
+    def jacobian(pose: Vector, constants: Vector, row: Vector) -> Vector:
+        signed, factor, motion = distance(pose, constants, row)
+        G, t = times_transposed(sampson_jacobian(row, motion, signed, factor), pose), pose[9:]  # by the entries of E R'
+        by_t, (first, second) = (G[7] - G[5], G[2] - G[6], G[3] - G[1]), _tangents(t)
+        return ((*minus(times(G, t), scaled(t, G[0] + G[4] + G[8])), dot(by_t, first), dot(by_t, second)),)
+
+    return Formulas(
+        _solve, residual, jacobian, _move,
+        columns=4, size=12, step_size=5, constant_count=2 * second_lens - 1, max_solutions=10,
+    )  # fmt: skip
+
+
+class RelativePose(Model):
+    """`X2 = R X1 + t`, with points in front of both cameras. The residual is the Sampson distance in pixels."""
+
+    name = "relative pose"
+    sides = Side("x1", 2, span=2, normalized=False), Side("x2", 2, span=2, normalized=False)
+    sample_size, freedom, residual_dimension = 5, 5, 1
+    max_samples = 100_000
+    matched = True
+    first_threshold = 0.005
+
+    def __init__(self, K1: Any, K2: Any = None, distortion: Any = None) -> None:
+        self.lenses = lens_pair(K1, K2, distortion)
+        self._distorted = self.lenses[0].distorted or self.lenses[1].distorted
+
+    @property
+    def formulas(self) -> Formulas:  # type: ignore[override]
+        return _formulas(self._distorted)
+
+    def load(self, *arrays: Any) -> Dataset:
+        (x1, x2), (first, second) = self.checked(arrays), self.lenses
+        forgiven = min(_FORGIVEN_PIXELS / min(first.focal, second.focal), _FORGIVEN_RADIANS)
+        lenses = first.constants(second.focal, self._distorted) + second.constants(second.focal, self._distorted)
+        return Dataset(self, [first.rays(x1), second.rays(x2)], np.array([forgiven**2, *lenses]), second.focal)
+
+    def export(self, parameters: Array, frame: Frame) -> Motion:
+        return Motion(parameters[:9].reshape(3, 3).copy(), parameters[9:].copy())
+
+    def difference(self, model: Motion, reference: Motion) -> Array:
+        """The rotation vector of `R R0'`, then `t - t0`."""
+        return np.concatenate([rotation_vector(model.R @ reference.R.T), model.t - reference.t])
+
+    def repair(self, search: Search) -> None:
+        plane = search.memory[self] = DominantPlane.of(search)
+        if plane:
+            plane.choose_motion(search)
+
+    def degeneracy(self, search: Search) -> str | None:
+        plane = search.memory[self] if self in search.memory else search.best and DominantPlane.of(search)
+        if (search.best is None or (plane and plane.may_be_at_infinity(search))) and only_turns(
+            search, Rotation.between(self.lenses)
+        ):
+            return "a rotation explains the matches: the camera did not move or only turned, so t is unknown"
+        if plane and plane.is_ambiguous(search):
+            return "the scene is flat, and two different motions explain it equally well"
+        return None
