@@ -29,8 +29,8 @@ def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
     options = Options(**keywords)
     deadline = math.inf if options.time_limit is None else time.perf_counter() + options.time_limit
     method, key = resolve_method(options.method), options.key()
-    sampler = method.sampler_for(options.guide)
     model = as_model(model)
+    sampler = method.sampler_for(options.guide, model.sampler)
     dataset = model.load(*arrays)
     problem = prepare(dataset, options, method.prune, key)
     threshold = None if options.threshold is None else float(options.threshold) / dataset.unit
@@ -42,10 +42,10 @@ def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
         return Fit.failure(*verdict, dataset.count, options.threshold)
     search.run()
     search.finish()
-    return _report(search, options.threshold)
+    return report(search, options.threshold)
 
 
-def _report(search: Search, given_threshold: float | None) -> Fit[Any]:
+def report(search: Search, given_threshold: float | None) -> Fit[Any]:
     problem, best = search.problem, search.best
     dataset = problem.dataset
     status, reason = judge(search)

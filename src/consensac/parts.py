@@ -3,6 +3,7 @@
 from consensac.engine.optimizers.narrowing import Narrowing
 from consensac.engine.optimizers.polish import RobustPolish
 from consensac.engine.parts import Candidate, Optimizer, Polish, Sampler, Score, Stopping, Verifier
+from consensac.engine.samplers.multiscale import Multiscale
 from consensac.engine.samplers.napsac import Napsac
 from consensac.engine.samplers.progressive import Progressive
 from consensac.engine.samplers.progressive_napsac import ProgressiveNapsac
@@ -14,6 +15,7 @@ from consensac.engine.verifiers.staged import Staged
 
 __all__ = [
     "Candidate",
+    "Multiscale",
     "Napsac",
     "Narrowing",
     "Optimizer",

@@ -21,7 +21,7 @@ class Method:
     """The parts of a search. `Method()` is the default method; name only what you want to change.
 
     sampler
-        None chooses by the call: PROSAC for `quality`, weighted for `sampling_weights`, else uniform.
+        None chooses by the call: PROSAC for `quality`, weighted for `sampling_weights`, else the model's choice.
     score, verifier, optimizer, stopping, polish
         See `consensac.parts`. The optimizer and the polish may be None.
     prune
@@ -55,9 +55,9 @@ class Method:
     def parts(self) -> list[Part]:
         return [part for part in vars(self).values() if isinstance(part, Part)]
 
-    def sampler_for(self, guide: str | None) -> Sampler:
-        """The sampler for a call that gave this keyword, or none."""
-        sampler = self.sampler or _SAMPLERS[guide]
+    def sampler_for(self, guide: str | None, unguided: Sampler | None = None) -> Sampler:
+        """The sampler for a call that gave this keyword. For one that gave none, the model may prefer its own."""
+        sampler = self.sampler or (None if guide else unguided) or _SAMPLERS[guide]
         if sampler.guide != guide:
             name = type(sampler).__name__
             complaint = f"would ignore {guide}" if guide else f"needs {sampler.guide}"

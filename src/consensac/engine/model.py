@@ -15,6 +15,7 @@ from consensac.numerics.kernel import Kernel
 from consensac.numerics.memory import Array
 
 if TYPE_CHECKING:
+    from consensac.engine.parts import Sampler
     from consensac.engine.search import Search
 
 
@@ -76,6 +77,7 @@ class Model:
     repeats_count: ClassVar[bool] = False  # a row that is given twice is twice the evidence
     bounded: ClassVar[bool] = True  # a band as wide as the data's spread is no structure; in regression it is
     first_threshold: ClassVar[float] = 0.02  # where the automatic threshold starts, over the data's spread
+    sampler: ClassVar[Sampler | None] = None  # for unguided calls, in place of uniform sampling
     problem_type: ClassVar[type[Problem]] = Problem
 
     def load(self, *arrays: Any) -> Dataset:

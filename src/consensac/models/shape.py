@@ -1,6 +1,7 @@
 """What all shapes have in common."""
 
 from consensac.engine.model import Model
+from consensac.engine.samplers.multiscale import Multiscale
 
 
 class Shape(Model):
@@ -8,3 +9,4 @@ class Shape(Model):
 
     measured_side = 0
     residual_dimension = 1
+    sampler = Multiscale()
