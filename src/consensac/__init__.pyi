@@ -15,6 +15,8 @@ from .engine.verdict import Status as Status
 from .errors import InputError as InputError
 from .fit import Fit as Fit
 from .fitting import find as find
+from .multiple.finding import find_multiple as find_multiple
+from .multiple.instances import Instances as Instances
 from .shapes import find_circle as find_circle
 from .shapes import find_line as find_line
 from .shapes import find_plane as find_plane

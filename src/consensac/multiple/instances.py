@@ -1,0 +1,39 @@
+"""The result of `find_multiple`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from consensac.fit import Fit
+from consensac.numerics.memory import Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Instances:
+    """What `find_multiple` found. It is true where there is at least one instance.
+
+    fits
+        A `Fit` for each instance, the one with the most rows first.
+    labels
+        For each row, 0 for an outlier and k for a row of `fits[k - 1]`. A row can be an inlier of several
+        fits, as where two planes meet; its label is the one that suits it best.
+    reason
+        Why there are no more instances.
+    """
+
+    fits: list[Fit[Any]]
+    labels: Array
+    reason: str
+
+    def __bool__(self) -> bool:
+        return bool(self.fits)
+
+    def __len__(self) -> int:
+        return len(self.fits)
+
+    def __repr__(self) -> str:
+        if not self.fits:
+            return f"Instances(none: {self.reason})"
+        outliers, *sizes = np.bincount(self.labels, minlength=len(self.fits) + 1).tolist()
+        return f"Instances({len(sizes)} with {sizes} rows, {outliers} outliers)"
