@@ -38,7 +38,7 @@ def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
     search = Search(problem, method, sampler, threshold, budget, options.confidence, key, deadline)
     for part in method.parts:
         part.check(search)
-    if problem.count < model.sample_size and (verdict := count_rows(problem)):
+    if problem.count < problem.model.sample_size and (verdict := count_rows(problem)):
         return Fit.failure(*verdict, dataset.count, options.threshold)
     search.run()
     search.finish()
