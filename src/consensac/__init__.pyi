@@ -4,6 +4,7 @@ from . import models as models
 from . import parts as parts
 from . import vision as vision
 from .cameras import find_absolute_pose as find_absolute_pose
+from .cameras import find_camera as find_camera
 from .cameras import find_relative_pose as find_relative_pose
 from .cameras import find_rotation as find_rotation
 from .engine.chi import threshold_from_sigma as threshold_from_sigma
@@ -21,6 +22,7 @@ from .shapes import find_circle as find_circle
 from .shapes import find_line as find_line
 from .shapes import find_plane as find_plane
 from .shapes import find_sphere as find_sphere
+from .transforms import find_transform as find_transform
 from .two_view import find_fundamental as find_fundamental
 from .two_view import find_homography as find_homography
 

@@ -8,6 +8,7 @@ from consensac.engine.options import Keywords
 from consensac.fit import Fit
 from consensac.fitting import find
 from consensac.models.absolute_pose import AbsolutePose, Pose
+from consensac.models.camera import Calibration, Camera
 from consensac.models.relative_pose import Motion, RelativePose
 from consensac.models.rotation import Rotation
 from consensac.numerics.memory import Array
@@ -68,3 +69,12 @@ def find_rotation(
     distance in image 2. The covariance is of a rotation vector.
     """
     return find(Rotation(K1, K2, distortion), x1, x2, **keywords)
+
+
+def find_camera(x: ArrayLike, X: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[Calibration]:
+    """The camera `x ~ P X`, `P = K [R | t]`, from `(N, 2)` pixels and `(N, 3)` points: `.P`, `.K`, `.R`, `.t`.
+
+    The residual is the reprojection distance. The covariance is of fx, skew, cx, fy, cy, a rotation vector
+    and the centre. Points on one plane do not determine a camera, and give "degenerate".
+    """
+    return find(Camera(), x, X, **keywords)

@@ -1,4 +1,6 @@
 from .absolute_pose import AbsolutePose as AbsolutePose
+from .affine_fundamental import AffineFundamental as AffineFundamental
+from .camera import Camera as Camera
 from .circle import Circle as Circle
 from .fundamental import Fundamental as Fundamental
 from .homography import Homography as Homography
@@ -8,3 +10,4 @@ from .relative_pose import RelativePose as RelativePose
 from .rotation import Rotation as Rotation
 from .row_alignment import RowAlignment as RowAlignment
 from .sphere import Sphere as Sphere
+from .transform import Transform as Transform

@@ -11,7 +11,7 @@ from consensac.engine.model import Formulas, Model, Side
 from consensac.models.lens import OPTICS, Lens
 from consensac.models.p3p import solve_p3p
 from consensac.models.reprojection import reprojection
-from consensac.models.rotations import plus, rotation_vector, times, turned
+from consensac.models.rotations import mapped, plus, rotation_vector, turned
 from consensac.numerics.algebra import cross
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Vector
@@ -31,6 +31,11 @@ class Pose:
         return -self.t @ self.R
 
 
+def pose_difference(pose: Pose, reference: Pose) -> Array:
+    """The rotation vector of `R R0'`, then the shift of the centre, which unlike t's is the same for any origin."""
+    return np.concatenate([rotation_vector(pose.R @ reference.R.T), pose.center - reference.center])
+
+
 @callback
 def _move(pose: Array, constants: Array, step: Array, moved: Array) -> None:
     put(moved, turned(head(pose, 9), head(step, 3)) + plus(head(pose, 12)[9:], head(step, 6)[3:]))
@@ -42,11 +47,11 @@ def _formulas(distorted: bool) -> Formulas:
 
     @inline
     def residual(pose: Vector, lens: Vector, row: Vector) -> Vector:
-        return error(lens, plus(times(pose, row[2:]), pose[9:]), row[0], row[1])
+        return error(lens, plus(mapped(pose, row[2:]), pose[9:]), row[0], row[1])
 
     @inline
     def jacobian(pose: Vector, lens: Vector, row: Vector) -> Vector:
-        rotated = times(pose, row[2:])
+        rotated = mapped(pose, row[2:])
         of_u, of_v = gradients(lens, plus(rotated, pose[9:]))
         return cross(rotated, of_u) + of_u, cross(rotated, of_v) + of_v
 
@@ -82,5 +87,4 @@ class AbsolutePose(Model):
         return Pose(R, frame.scale[2] * parameters[9:] - R @ frame.centre[2:])
 
     def difference(self, model: Pose, reference: Pose) -> Array:
-        """The rotation vector of `R R0'`, then the shift of the camera's centre in the world."""
-        return np.concatenate([rotation_vector(model.R @ reference.R.T), model.center - reference.center])
+        return pose_difference(model, reference)

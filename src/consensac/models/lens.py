@@ -117,9 +117,7 @@ def _checked_matrix(K: Any, name: str) -> tuple[float, float, float, float, floa
     if not min(abs(fx), abs(fy), abs(scale)) > 1e-12 * max(map(abs, entries)):
         raise InputError(f"{name} is singular: its diagonal is {fx:g}, {fy:g}, {scale:g}")
     if max(abs(below / fy), abs(left / scale), abs(middle / scale)) > 1e-9:
-        raise InputError(
-            f"{name} must be upper triangular, [[fx, skew, cx], [0, fy, cy], [0, 0, 1]]: is it transposed?"
-        )
+        raise InputError(f"{name} must have the form [[fx, skew, cx], [0, fy, cy], [0, 0, 1]]: is it transposed?")
     return fx / scale, skew / scale, cx / scale, fy / scale, cy / scale
 
 

@@ -6,7 +6,8 @@ and each line meets a conic twice (Persson and Nordberg 2018; Ding et al. 2023).
 
 import numpy as np
 
-from consensac.models.rotations import aligning, axes, longest_row, minus, plus, scaled, times, transposed, unit
+from consensac.models.rotations import aligning, axes, longest_row, mapped, plus, transposed
+from consensac.models.vectors import minus, times, unit
 from consensac.numerics.algebra import cofactors, cross, dot
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Lanes, Vector, bits, copysign, splat, sqrt, where
@@ -30,11 +31,11 @@ def solve_p3p(sample: Array, constants: Array, solutions: Array) -> int:
         d0, d1, d2 = head(directions[index], 3)
         in_front = (d0 * d1 > 0) & (d0 * d2 > 0)
         if bits(in_front):
-            corner = scaled(ray0, abs(d0))
-            side1, side2 = minus(scaled(ray1, abs(d1)), corner), minus(scaled(ray2, abs(d2)), corner)
+            corner = times(ray0, abs(d0))
+            side1, side2 = minus(times(ray1, abs(d1)), corner), minus(times(ray2, abs(d2)), corner)
             scale = sqrt((squares[1] + squares[2]) / (dot(side1, side1) + dot(side2, side2)))
             R = aligning(world, axes(side1, side2))
-            put(solutions[count], R + minus(scaled(corner, scale), times(R, origin)))
+            put(solutions[count], R + minus(times(corner, scale), mapped(R, origin)))
             solutions[count, 0] = where(in_front, R[0], np.nan)
             count += 1
     return count
@@ -55,15 +56,15 @@ def _depth_directions(squares: Vector, cosines: Vector, directions: Array) -> No
     C, G = head(pair, 9), head(conic, 9)
     # The lines cross at p, where the cofactors are -p p'; then C + [p]x is their outer product.
     of_C = cofactors(C)
-    p = scaled(unit(longest_row(of_C)), sqrt(-(of_C[0] + of_C[4] + of_C[8])))
+    p = times(unit(longest_row(of_C)), sqrt(-(of_C[0] + of_C[4] + of_C[8])))
     outer = C[0], C[1] - p[2], C[2] + p[1], C[3] + p[2], C[4], C[5] - p[0], C[6] - p[1], C[7] + p[0], C[8]
-    lines, polar = (longest_row(outer), longest_row(transposed(outer))), times(G, p)
+    lines, polar = (longest_row(outer), longest_row(transposed(outer))), mapped(G, p)
     for index in range(2):
         q = cross(lines[index], p)
-        a, b, c = dot(p, polar), dot(q, polar), dot(q, times(G, q))
+        a, b, c = dot(p, polar), dot(q, polar), dot(q, mapped(G, q))
         r = -(b + copysign(sqrt(b * b - a * c), b))
-        put(directions[2 * index], plus(scaled(p, r), scaled(q, a)))
-        put(directions[2 * index + 1], plus(scaled(p, c), scaled(q, r)))
+        put(directions[2 * index], plus(times(p, r), times(q, a)))
+        put(directions[2 * index + 1], plus(times(p, c), times(q, r)))
 
 
 @inline

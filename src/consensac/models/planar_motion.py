@@ -10,7 +10,8 @@ from consensac.engine.search import Search
 from consensac.models.homography import Homography
 from consensac.models.parallax import dominant_transfer, parallax_is_significant, rows_with_parallax
 from consensac.models.rotation import Rotation
-from consensac.models.rotations import aligning, minus, plus, scaled, times
+from consensac.models.rotations import aligning, mapped, plus
+from consensac.models.vectors import minus, times
 from consensac.numerics.algebra import cross, dot
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array, head, put
@@ -104,8 +105,8 @@ def _decompose(
     a, b = math.sqrt((1 - least) / (largest - least)), math.sqrt((largest - 1) / (largest - least))
     for index in range(2):
         # H keeps the lengths of u and v, which span the plane.
-        u, v = plus(scaled(V[0:3], a), scaled(V[6:9], b * (1 - 2 * index))), V[3:6]
-        normal, Hu, Hv = cross(u, v), scaled(times(H, u), scale), scaled(times(H, v), scale)
-        t = minus(scaled(times(H, normal), scale), cross(Hu, Hv))
+        u, v = plus(times(V[0:3], a), times(V[6:9], b * (1 - 2 * index))), V[3:6]
+        normal, Hu, Hv = cross(u, v), times(mapped(H, u), scale), times(mapped(H, v), scale)
+        t = minus(times(mapped(H, normal), scale), cross(Hu, Hv))
         R = aligning(u + v + normal, Hu + Hv + cross(Hu, Hv))
-        put(motions[index], R + scaled(t, math.copysign(dot(t, t) ** -0.5, dot(normal, seen))))
+        put(motions[index], R + times(t, math.copysign(dot(t, t) ** -0.5, dot(normal, seen))))

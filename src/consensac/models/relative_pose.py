@@ -18,16 +18,14 @@ from consensac.models.rotation import Rotation
 from consensac.models.rotations import (
     axes,
     longest_row,
-    minus,
+    mapped,
     plus,
     rotation_vector,
-    scaled,
-    times,
     times_transposed,
     transposed,
     turned,
-    unit,
 )
+from consensac.models.vectors import minus, times, unit
 from consensac.numerics.algebra import cofactors, cross, dot
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Lanes, Vector, bits, copysign, splat, sqrt, where
@@ -57,7 +55,7 @@ def _flow(pose: Vector, row: Vector) -> Vector:
 
     For an exact match, the direction is the parallax times the depth in camera 1.
     """
-    ray = times(pose, (row[0], row[1], 1.0))
+    ray = mapped(pose, (row[0], row[1], 1.0))
     parallax = ray[2] * row[2] - ray[0], ray[2] * row[3] - ray[1]
     return ray, parallax, (pose[9] - pose[11] * row[2], pose[10] - pose[11] * row[3])
 
@@ -95,17 +93,17 @@ def _decompose(E: Vector, sample: Array) -> Vector:
     # The rays of a match leave the baseline on the same side, which tells E from -E.
     side = forward = splat(square, 0)
     for i in range(5):
-        side += dot(times(E, (sample[i, 0], sample[i, 1], 1.0)), cross(t, (sample[i, 2], sample[i, 3], 1.0)))
-    axis = scaled(t, copysign(sqrt(square), side))
+        side += dot(mapped(E, (sample[i, 0], sample[i, 1], 1.0)), cross(t, (sample[i, 2], sample[i, 3], 1.0)))
+    axis = times(t, copysign(sqrt(square), side))
     R = transposed(
-        minus(scaled(C[0:3], square), cross(axis, columns[0:3]))
-        + minus(scaled(C[3:6], square), cross(axis, columns[3:6]))
-        + minus(scaled(C[6:9], square), cross(axis, columns[6:9]))
+        minus(times(C[0:3], square), cross(axis, columns[0:3]))
+        + minus(times(C[3:6], square), cross(axis, columns[3:6]))
+        + minus(times(C[6:9], square), cross(axis, columns[6:9]))
     )
     for i in range(5):
         _, (px, py), (dx, dy) = _flow(R + t, head(sample[i], 4))
         forward += px * dx + py * dy
-    return R + scaled(t, copysign(1, forward))
+    return R + times(t, copysign(1, forward))
 
 
 @inline
@@ -121,8 +119,8 @@ def _tangents(t: Vector) -> Vector:
 def _move(pose: Array, constants: Array, step: Array, moved: Array) -> None:
     t = head(pose, 12)[9:]
     first, second = _tangents(t)
-    t = plus(t, plus(scaled(first, step[3]), scaled(second, step[4])))
-    put(moved, turned(head(pose, 9), head(step, 3)) + scaled(t, dot(t, t) ** -0.5))
+    t = plus(t, plus(times(first, step[3]), times(second, step[4])))
+    put(moved, turned(head(pose, 9), head(step, 3)) + times(t, dot(t, t) ** -0.5))
 
 
 @cache
@@ -135,7 +133,7 @@ def _formulas(distorted: bool) -> Formulas:
         """The Sampson distance in the images' own pixels, with the factor and the motion behind it."""
         ray, (px, py), (dx, dy) = _flow(pose, row)
         normal = -dy, dx, row[2] * pose[10] - row[3] * pose[9]
-        a1, b1, _ = times(transposed(pose), normal)
+        a1, b1, _ = mapped(transposed(pose), normal)
         a2, b2, _ = cross(pose[9:], ray)
         xx1, xy1, yy1 = spread(constants[1:second_lens], row[0], row[1])
         xx2, xy2, yy2 = spread(constants[second_lens:], row[2], row[3])
@@ -151,7 +149,7 @@ def _formulas(distorted: bool) -> Formulas:
         signed, factor, motion = distance(pose, constants, row)
         G, t = times_transposed(sampson_jacobian(row, motion, signed, factor), pose), pose[9:]  # by the entries of E R'
         by_t, (first, second) = (G[7] - G[5], G[2] - G[6], G[3] - G[1]), _tangents(t)
-        return ((*minus(times(G, t), scaled(t, G[0] + G[4] + G[8])), dot(by_t, first), dot(by_t, second)),)
+        return ((*minus(mapped(G, t), times(t, G[0] + G[4] + G[8])), dot(by_t, first), dot(by_t, second)),)
 
     return Formulas(
         _solve, residual, jacobian, _move,

@@ -9,7 +9,8 @@ from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Model, Side
 from consensac.models.lens import OPTICS, Lens, lens_pair
 from consensac.models.reprojection import reprojection
-from consensac.models.rotations import aligning, axes, plus, rotation_vector, times, turned, unit
+from consensac.models.rotations import aligning, axes, mapped, plus, rotation_vector, turned
+from consensac.models.vectors import unit
 from consensac.numerics.algebra import cross
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Vector, splat
@@ -40,11 +41,11 @@ def _formulas(distorted: bool) -> Formulas:
 
     @inline
     def residual(R: Vector, lens: Vector, row: Vector) -> Vector:
-        return error(lens, times(R, (row[0], row[1], 1.0)), row[2], row[3])
+        return error(lens, mapped(R, (row[0], row[1], 1.0)), row[2], row[3])
 
     @inline
     def jacobian(R: Vector, lens: Vector, row: Vector) -> Vector:
-        ray = times(R, (row[0], row[1], 1.0))
+        ray = mapped(R, (row[0], row[1], 1.0))
         of_u, of_v = gradients(lens, ray)
         return cross(ray, of_u), cross(ray, of_v)
 

@@ -1,18 +1,14 @@
-"""Vectors and rotations in space, for the models that hold one. A matrix is nine entries by rows."""
+"""Rotations and other 3x3 matrices, for the models that hold one. A matrix is nine entries by rows."""
 
 import math
 
 import numpy as np
 
+from consensac.models.vectors import unit
 from consensac.numerics.algebra import cross, dot
 from consensac.numerics.kernel import inline
-from consensac.numerics.lanes import Lanes, Vector, sqrt, where
+from consensac.numerics.lanes import Vector, where
 from consensac.numerics.memory import Array
-
-
-@inline
-def scaled(a: Vector, factor: Lanes) -> Vector:
-    return a[0] * factor, a[1] * factor, a[2] * factor
 
 
 @inline
@@ -21,17 +17,7 @@ def plus(a: Vector, b: Vector) -> Vector:
 
 
 @inline
-def minus(a: Vector, b: Vector) -> Vector:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-@inline
-def unit(a: Vector) -> Vector:
-    return scaled(a, 1 / sqrt(dot(a, a)))
-
-
-@inline
-def times(M: Vector, a: Vector) -> Vector:
+def mapped(M: Vector, a: Vector) -> Vector:
     return dot(M[0:3], a), dot(M[3:6], a), dot(M[6:9], a)
 
 
@@ -43,7 +29,7 @@ def transposed(M: Vector) -> Vector:
 @inline
 def times_transposed(A: Vector, B: Vector) -> Vector:
     """The product `A B'`."""
-    return times(B, A[0:3]) + times(B, A[3:6]) + times(B, A[6:9])
+    return mapped(B, A[0:3]) + mapped(B, A[3:6]) + mapped(B, A[6:9])
 
 
 @inline
