@@ -13,7 +13,8 @@ from consensac.engine.problem import Problem
 from consensac.numerics.kernel import inline, kernel
 from consensac.numerics.memory import Array
 
-COVERAGE = 0.999  # of Gaussian inliers
+# The share of Gaussian inliers within the threshold. A tighter one tells rival models apart better.
+SEARCH_COVERAGE, FINAL_COVERAGE = 0.99, 0.999
 
 
 def first_threshold(problem: Problem) -> float:
@@ -28,19 +29,21 @@ def least_threshold(problem: Problem) -> float:
     return max(rounding, 1e-10 * dataset.spread)
 
 
-def estimate_threshold(problem: Problem, squares: Array, start: float) -> float | None:
+def estimate_threshold(problem: Problem, squares: Array, start: float, coverage: float) -> float | None:
     """The threshold nearest `start` that agrees with its own inliers' noise, or None if there is no peak."""
     model = problem.model
     dimension = model.residual_dimension
     absorbed = model.freedom / dimension
-    estimate = _settle(np.sort(squares), start, dimension, absorbed, _reach(dimension), least_threshold(problem))
+    estimate = _settle(
+        np.sort(squares), start, dimension, absorbed, _reach(dimension, coverage), least_threshold(problem)
+    )
     return estimate or None
 
 
 @cache
-def _reach(dimension: int) -> float:
+def _reach(dimension: int, coverage: float) -> float:
     """The threshold over the median residual, for Gaussian noise."""
-    return threshold_from_sigma(1, dimension, COVERAGE) / threshold_from_sigma(1, dimension, 0.5)
+    return threshold_from_sigma(1, dimension, coverage) / threshold_from_sigma(1, dimension, 0.5)
 
 
 @kernel
@@ -61,12 +64,12 @@ def _settle(squares: Array, threshold: float, dimension: int, absorbed: float, r
             rank = absorbed + 0.5 * excess + background * (median / threshold) ** dimension
             median = math.sqrt(squares[min(int(rank), core - 1)])
         # A median of few residuals may be small by luck.
-        settled = max(reach * median * (1 + 2 / excess), least)
+        settled = max(reach * median * (1 + 6 / excess), least)
         if settled == threshold:
             break
         threshold = settled
     # Real noise has heavy tails: take in each next shell that stands well above the background.
-    for _ in range(3 * (settled > 0)):
+    for _ in range(3 * (settled > 0 and dimension > 1)):
         core = count_within(squares, settled)
         tail = count_within(squares, 1.5 * settled) - core
         far = count_within(squares, 6 * settled) - count_within(squares, 3 * settled)

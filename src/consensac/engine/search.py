@@ -102,7 +102,9 @@ class Search:
         for _ in range(4):
             assert self.best is not None
             problem, parameters = self.problem, self.best.parameters
-            estimate = noise.estimate_threshold(problem, problem.squares(parameters), self.threshold)
+            estimate = noise.estimate_threshold(
+                problem, problem.squares(parameters), self.threshold, noise.SEARCH_COVERAGE
+            )
             if estimate is None or estimate > self.widest:
                 return
             if 0.8 < (usable := max(estimate, self.finest)) / self.threshold < 1.25:

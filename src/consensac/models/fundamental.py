@@ -17,6 +17,8 @@ from consensac.numerics.lanes import Lanes, Vector, splat, sqrt, where
 from consensac.numerics.memory import Array, head, scratch
 from consensac.numerics.roots import cubic_roots
 
+_ROUGHER = 3.0
+
 
 @inline
 def _inner(A: Vector, B: Vector) -> Lanes:
@@ -118,7 +120,7 @@ class Fundamental(Model):
     sample_size, freedom, residual_dimension = 7, 7, 1
     max_samples = 100_000
     shared_scale = matched = True
-    first_threshold = 0.005
+    first_threshold = 0.003
 
     def export(self, parameters: Array, frame: Frame) -> Array:
         F = normalizer(frame, 2, 2).T @ parameters.reshape(3, 3) @ normalizer(frame, 0, 2)
@@ -130,6 +132,28 @@ class Fundamental(Model):
         plane = search.memory[self] = dominant_transfer(search, Homography())
         if plane is None:
             return
+        self._add_parallax(search, plane)
+        if search.automatic:
+            self._add_rough_parallax(search, plane)
+
+    def _add_rough_parallax(self, search: Search, plane: tuple[Array, Array]) -> None:
+        """The threshold was read mostly from the plane, and matches off it may be less precise."""
+        assert search.best is not None
+        threshold = search.final_threshold
+        search.retune(_ROUGHER * threshold)
+        before, limit = search.best, search.threshold**2
+        disputed = (search.problem.squares(before.parameters) > limit) | (plane[1] <= limit)
+        search.best = None
+        self._add_parallax(search, plane)
+        gains = search.best is not None and search.best.inliers > before.inliers
+        if gains and parallax_is_significant(search, np.where(disputed, plane[1], np.float32(np.inf))):
+            search.automatic = False
+        else:
+            search.best = before
+            search.retune(threshold)
+
+    @staticmethod
+    def _add_parallax(search: Search, plane: tuple[Array, Array]) -> None:
         problem = search.problem.subset(rows_with_parallax(search, plane[1]), search.key, _PlaneAndParallax(), plane[0])
         if found := search.nested(problem, min(search.budget, 2000)).best:
             candidate = search.method.score.assess(search, found.parameters)

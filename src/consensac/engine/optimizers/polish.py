@@ -31,7 +31,7 @@ class RobustPolish(Polish):
         if search.automatic:
             parameters, _, _ = problem.refine(parameters, _stages(1.0), search.threshold)
             squares = problem.squares if search.threshold > search.finest else problem.precise_squares
-            estimate = noise.estimate_threshold(problem, squares(parameters), search.threshold)
+            estimate = noise.estimate_threshold(problem, squares(parameters), search.threshold, noise.FINAL_COVERAGE)
             if estimate is not None and estimate <= search.widest:
                 search.retune(estimate)
         if softness is None:
