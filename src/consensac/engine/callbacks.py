@@ -51,8 +51,8 @@ class Callbacks:
 
     def __init__(self, formulas: Formulas) -> None:
         self._formulas = formulas
-        self._measure = callback(_measure_loop(formulas))
-        self._linearize = callback(_linearize_loop(formulas))
+        self._measure = formulas.measure or callback(_measure_loop(formulas))
+        self._linearize = formulas.linearize or callback(_linearize_loop(formulas))
 
     @cached_property
     def solve(self) -> int:

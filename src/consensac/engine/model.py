@@ -45,6 +45,9 @@ class Formulas:
         A `callback` on arrays. Takes the step, and lands on a valid model.
     normals(parameters, constants) -> directions
         Where a step has more entries than the model has freedom: the directions that it must not take.
+    measure, linearize
+        A model whose size is known only at run time writes these two `callback`s of `engine.callbacks` itself,
+        and has no `residual` or `jacobian`.
     """
 
     solve: Kernel
@@ -57,6 +60,8 @@ class Formulas:
     normals: Kernel = None
     constant_count: int = 0
     max_solutions: int = 1
+    measure: Kernel = None
+    linearize: Kernel = None
 
 
 class Model:
