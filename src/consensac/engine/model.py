@@ -45,6 +45,9 @@ class Formulas:
         A `callback` on arrays. Takes the step, and lands on a valid model.
     normals(parameters, constants) -> directions
         Where a step has more entries than the model has freedom: the directions that it must not take.
+    equations(parameters, constants, row) -> weight, for each equation its coefficients
+        Optional, where the parameters are a unit vector that solves homogeneous linear equations. The weight
+        brings a squared algebraic error near the squared residual, and a zero step makes a solution valid.
     measure, linearize
         A model whose size is known only at run time writes these two `callback`s of `engine.callbacks` itself,
         and has no `residual` or `jacobian`.
@@ -60,6 +63,7 @@ class Formulas:
     normals: Kernel = None
     constant_count: int = 0
     max_solutions: int = 1
+    equations: Kernel = None
     measure: Kernel = None
     linearize: Kernel = None
 
@@ -75,6 +79,8 @@ class Model:
     freedom: int
     residual_dimension: int
     max_samples: int  # the budget where the caller gives none
+
+    intercept: int | None = None  # in regression, the parameter that shifts every residual one for one
 
     measured_side: ClassVar[int] = -1  # the residual is in this side's units
     shared_scale: ClassVar[bool] = False  # all sides must be scaled alike

@@ -60,9 +60,18 @@ class Score(Part):
         """Like `assess`, where the truncated quadratic gain and the inlier count are known already."""
         return self.assess(search, parameters)
 
+    def own_threshold(self, search: Search, best: Candidate) -> float | None:
+        """The threshold where the call gives none. None leaves it to the engine's estimate."""
+        return None
+
+    def adjust(self, search: Search, hypotheses: Hypotheses) -> None:
+        """Improve a block's hypotheses in place, before a verifier that takes them one by one."""
+
 
 class Verifier(Part):
     """Finds the hypotheses that deserve local optimization."""
+
+    block: int = 0  # the samples that it needs at a time; zero leaves that to the search
 
     def contenders(self, search: Search, hypotheses: Hypotheses, count: int) -> Iterable[tuple[Candidate, int]]:
         """The promising hypotheses of a block of `count` samples, each with the block's samples spent on it.

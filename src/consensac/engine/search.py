@@ -23,6 +23,7 @@ class Search:
 
     best: Candidate | None = None
     record: Candidate | None = None  # the best model that came straight from a sample
+    failure: str | None = None  # why there is no best model, where a part knows
     samples = 0
     hypotheses = 0
     local_optimizations = 0
@@ -43,7 +44,8 @@ class Search:
     def run(self) -> None:
         problem, verifier, optimizer = self.problem, self.method.verifier, self.method.optimizer
         delay = optimizer.delay if optimizer else 0
-        block, largest = FIRST_BLOCK, problem.largest_block
+        block, largest = verifier.block or FIRST_BLOCK, verifier.block or problem.largest_block
+        self._plan()
         while (first := self.samples) < self.needed:
             count = min(block, largest, self.needed - first, delay - first if first < delay else block)
             hypotheses = problem.solve(self.sampler.draw(self, first, count))
@@ -99,6 +101,9 @@ class Search:
 
     def follow_noise(self) -> None:
         """Fit the threshold to the best model's residuals, and the model to that threshold, until they agree."""
+        if self.best and (own := self.method.score.own_threshold(self, self.best)):
+            self.retune(own)
+            return
         for _ in range(4):
             assert self.best is not None
             problem, parameters = self.problem, self.best.parameters

@@ -60,7 +60,8 @@ def judge(search: Search) -> Verdict:
 
 
 def _nothing_found(search: Search) -> Verdict:
-    return Status.NO_MODEL, f"none of {search.samples} samples gave an admissible {search.problem.model.name}"
+    name = search.problem.model.name
+    return Status.NO_MODEL, search.failure or f"none of {search.samples} samples gave an admissible {name}"
 
 
 def _inliers_on_flat(search: Search, problem: Problem) -> str | None:

@@ -9,7 +9,7 @@ import numpy as np
 from consensac.engine.parts import Sampler
 from consensac.engine.samplers.uniform import fill_distinct
 from consensac.engine.search import Search
-from consensac.numerics.kernel import kernel
+from consensac.numerics.kernel import inline, kernel
 from consensac.numerics.memory import Array
 from consensac.numerics.random import scramble
 
@@ -24,22 +24,37 @@ class Progressive(Sampler):
     def draw(self, search: Search, first: int, count: int) -> Array:
         problem = search.problem
         samples = np.empty((count, problem.model.sample_size), np.int64)
-        _draw(search.key, first, problem.places, self.horizon or min(search.budget, 200_000), samples)
+        _draw(search.key, first, problem.places, self.horizon_for(search), samples)
         return samples
+
+    def horizon_for(self, search: Search) -> int:
+        return self.horizon or min(search.budget, 200_000)
+
+
+@inline
+def first_expectation(horizon: int, size: int, rows: int) -> float:
+    """T_n, how many of `horizon` uniform samples would lie within the pool, for a pool of one sample's size."""
+    expected = float(horizon)
+    for member in range(size):
+        expected *= (size - member) / (rows - member)
+    return expected
+
+
+@inline
+def growth(expected: float, due: int, pool: int, size: int) -> tuple[float, int]:
+    """T_n and T'_n, the number of the pool's last sample, from those of the pool before."""
+    more = expected * size / (pool - size)
+    return expected + more, due + math.ceil(more)
 
 
 @kernel
 def _draw(key: int, first: int, ranking: Array, horizon: int, samples: Array) -> None:
     size = pool = samples.shape[1]
-    expected = float(horizon)  # T_n: how many of `horizon` uniform samples would lie within the pool
-    for member in range(size):
-        expected *= (size - member) / (len(ranking) - member)
-    due = 1  # T'_n: the last sample of this pool
+    expected, due = first_expectation(horizon, size, len(ranking)), 1
     for index in range(len(samples)):
         while first + index >= due and pool < len(ranking):
             pool += 1
-            growth = expected * size / (pool - size)
-            expected, due = expected + growth, due + math.ceil(growth)
+            expected, due = growth(expected, due, pool, size)
         sample = samples[index]
         forced = first + index < due  # a pool's samples all hold its newest row, so that none is drawn twice
         sample[size - 1] = pool - 1
