@@ -57,3 +57,17 @@ def place(scene, picture, outline):
     mask = cv2.warpPerspective(np.ones(picture.shape[:2], np.float32), homography, scene.shape[1::-1])
     warped = cv2.warpPerspective(picture, homography, scene.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
     return cv2.blendLinear(warped, scene, mask, 1 - mask)
+
+
+def stereo_pair(size=(400, 300)):
+    """A rectified pair of a rolling surface."""
+    left = texture(7, size)
+    y, x = np.indices(size[::-1], np.float32)
+    return left, cv2.remap(left, x + 14 + 9 * np.sin(x / 60) * np.cos(y / 50), y, cv2.INTER_CUBIC)
+
+
+def knocked(image, degrees=1.0, down=5.0):
+    """The image as a camera sees it that was turned about its axis and tipped."""
+    motion = cv2.getRotationMatrix2D((np.array(image.shape[1::-1]) - 1) / 2, degrees, 1)
+    motion[1, 2] += down
+    return cv2.warpAffine(image, motion, image.shape[1::-1], flags=cv2.INTER_CUBIC)

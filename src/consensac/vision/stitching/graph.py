@@ -1,7 +1,6 @@
 """Which images overlap: verified pairs as the edges of a graph."""
 
 import itertools
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from consensac.io.images import cv2
 from consensac.vision.features import Features, detect_in_reduced
 from consensac.vision.matching import matching_rows
-from consensac.vision.planar import shrink
+from consensac.vision.planar import Size, shrink, transfer
 from consensac.vision.progress import map_in_threads, with_progress
 from consensac.vision.registration import Registration, pose_clusters, register, rough_homography
 from consensac.vision.tracking import Preview
@@ -21,6 +20,7 @@ Links = dict[tuple[int, int], Registration]
 _SEARCHES = ((60_000, 500), (200_000, 1000), (1_500_000, 6000))
 _MAX_RATIO = 0.85
 _CLUSTERS_TRIED = 2
+_TRIANGLE_TOLERANCE = 0.01  # Of the diagonal.
 
 
 def find_links(previews: list[Preview], thorough: bool) -> Links:
@@ -50,23 +50,39 @@ def tolerance(preview: Preview) -> float:
 
 def connected_groups(count: int, links: Links) -> list[list[int]]:
     """The images that are joined, directly or not; the largest group first."""
-    groups: list[list[int]] = []
-    left = set(range(count))
-    while left:
-        root = min(left)
-        groups.append(sorted([root, *(image for _, image, _ in spanning_tree(root, links))]))
-        left -= set(groups[-1])
+    labels = np.arange(count)
+    for i, j in links:
+        labels[labels == labels[j]] = labels[i]
+    groups = [np.flatnonzero(labels == label).tolist() for label in dict.fromkeys(labels)]
     return sorted(groups, key=len, reverse=True)
 
 
-def spanning_tree(root: int, links: Links) -> Iterator[tuple[int, int, np.ndarray]]:
-    """Grow a tree by the best links. Yields a placed image, a new one, and the homography from the new."""
-    placed = {root}
-    ranked = sorted(links, key=lambda pair: -len(links[pair].x1) * links[pair].share)
+def spanning_tree(links: Links, sizes: list[Size]) -> list[tuple[int, int, np.ndarray]]:
+    """Grow a tree from the best joined image. Each edge is a placed image, a new one, and the homography from it.
+
+    A repeated pattern makes a convincing false link, but one that no third image vouches for, so the links
+    that are in the most consistent triangles come first.
+    """
+    homographies = {pair: link.homography for pair, link in links.items()}
+    homographies |= {(j, i): np.linalg.inv(link.homography) for (i, j), link in links.items()}
+
+    def rank(pair: tuple[int, int]) -> tuple[int, float]:
+        (i, j), link = pair, links[pair]
+        detours = (
+            homographies[k, j] @ homographies[i, k]
+            for k in range(len(sizes))
+            if {(i, k), (k, j)} <= homographies.keys()
+        )
+        misses = [np.linalg.norm(transfer(detour, link.x1) - link.x2, axis=1).min() for detour in detours]
+        return sum(miss < _TRIANGLE_TOLERANCE * np.hypot(*sizes[j]) for miss in misses), len(link.x1) * link.share
+
+    ranked = sorted(links, key=rank, reverse=True)
+    placed, tree = {int(np.bincount(np.ravel(ranked)).argmax())}, []
     while pair := next((pair for pair in ranked if (pair[0] in placed) != (pair[1] in placed)), None):
-        (i, j), homography = pair, links[pair].homography
-        yield (j, i, homography) if j in placed else (i, j, np.linalg.inv(homography))
-        placed.update(pair)
+        old, new = pair if pair[0] in placed else pair[::-1]
+        tree.append((old, new, homographies[new, old]))
+        placed.add(new)
+    return tree
 
 
 def _detect(max_pixels: int, max_features: int, preview: Preview) -> Features:

@@ -15,7 +15,7 @@ from consensac.vision.stitching.adjustment import (
     Placements,
     adjust,
 )
-from consensac.vision.stitching.graph import Links, connected_groups, spanning_tree, tolerance
+from consensac.vision.stitching.graph import Links, spanning_tree, tolerance
 from consensac.vision.tracking import Preview, overlap
 
 # Errors are in half diagonals.
@@ -52,10 +52,14 @@ class Layout:
         _, stretch = flattest_view(general.matrices, self.sizes)
         if motion == "planar" or stretch < _MAX_PLANE_STRETCH:
             as_good = 1.3 * general_error + _INVISIBLE_ERROR
-            for simpler in (SIMILARITY,) if motion == "planar" else (SIMILARITY, ROTATION):
-                if self._mean_error(placements := self._fit(simpler)) < as_good:
-                    return placements
-            return general
+            similar = self._fit(SIMILARITY)
+            if self._mean_error(similar) < as_good:
+                return similar
+            if motion == "planar":
+                return general
+            # Through a long enough lens a turn is a similarity, so only a clear gain over one shows a turn.
+            turning = self._fit(ROTATION)
+            return turning if self._mean_error(turning) < min(as_good, 0.8 * self._mean_error(similar)) else general
         # A plane would distort the picture, so a worse fit is a fair price for a curved surface.
         turning = self._fit(ROTATION)
         fits = self._mean_error(turning) < min(3 * general_error + 5 * _INVISIBLE_ERROR, _TOLERABLE_ERROR)
@@ -65,13 +69,19 @@ class Layout:
         """Fit homographies, dropping the links, as between repeated patterns, that the others contradict."""
         while True:
             self._bundles = self._gather()
+            self._tree = spanning_tree(self.links, self.sizes)
             placements = self._fit(HOMOGRAPHY)
-            errors = np.median(placements.errors(self._bundles)[: len(self.links)], axis=1)
-            worst = list(self.links)[int(np.argmax(errors))]
-            others = {pair: link for pair, link in self.links.items() if pair != worst}
-            if max(errors) < _FALSE_LINK_ERROR or len(connected_groups(len(self.sizes), others)) > 1:
+            if self._link_errors(placements).max() < _FALSE_LINK_ERROR:
                 return placements
-            self.links = others
+            # The adjustment spreads a contradiction over many links; the tree alone shows where it lies.
+            errors = self._link_errors(Placements(HOMOGRAPHY, self._chained(HOMOGRAPHY)))
+            false = errors > max(errors.max() / 2, _FALSE_LINK_ERROR)
+            if not false.any():
+                return placements
+            self.links = dict(itertools.compress(self.links.items(), ~false))
+
+    def _link_errors(self, placements: Placements) -> np.ndarray:
+        return np.median(placements.errors(self._bundles)[: len(self.links)], axis=1)
 
     def _gather(self) -> Bundles:
         """Every link forwards, and then every link backwards."""
@@ -101,12 +111,11 @@ class Layout:
 
     def _chained(self, motion: Motion) -> np.ndarray:
         """A start for the adjustment: the pairs' transforms multiplied along a spanning tree."""
-        root = int(np.bincount(np.ravel(list(self.links))).argmax())
-        placed, new, homographies = (np.array(part) for part in zip(*spanning_tree(root, self.links), strict=True))
+        placed, new, homographies = (np.array(part) for part in zip(*self._tree, strict=True))
         relatives = HOMOGRAPHY.project(self._normalizing[placed] @ homographies @ np.linalg.inv(self._normalizing[new]))
         matrices = np.tile(np.eye(3), (len(self.sizes), 1, 1))
         if motion is ROTATION:
-            matrices[root, 2, 2] = _common_focal_length(relatives)
+            matrices[placed[0], 2, 2] = _common_focal_length(relatives)
         for target, source, relative in zip(placed, new, relatives, strict=True):
             if motion is SIMILARITY:
                 pair = np.argmax((self._bundles.source == source) & (self._bundles.target == target))

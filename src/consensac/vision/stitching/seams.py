@@ -20,7 +20,7 @@ class Piece:
 
     image: int
     box: Box
-    colours: np.ndarray  # Float RGB, with the border's colours continued outside the image.
+    colours: np.ndarray  # Float RGB.
     covered: np.ndarray
     gain: np.ndarray = field(init=False)
     owned: np.ndarray = field(init=False)  # 255 on this piece's side of the seams.
@@ -77,17 +77,38 @@ def cut_seams(pieces: list[Piece], shape: tuple[int, int]) -> None:
 
 def blend_bands(pieces: list[Piece], shape: tuple[int, int]) -> None:
     """Blend the draft band by band (Burt and Adelson 1983), and note how that changes each piece."""
+    cut, shown = np.zeros((*shape, 3), np.float32), np.zeros(shape, bool)
+    for piece in pieces:
+        cv2.copyTo(piece.colours, piece.owned, cut[piece.window])
+        shown[piece.window] |= piece.owned > 0
     blender = cv2.detail_MultiBandBlender(0, _BANDS)
     blender.prepare((0, 0, shape[1], shape[0]))
     for piece in pieces:
-        blender.feed((piece.colours * _FIXED_POINT).astype(np.int16), piece.owned, piece.box[:2])
+        # Beyond its seams a piece differs from the others as it does at them, so what moved leaves no halo.
+        others = shown[piece.window] & (piece.owned == 0)
+        rim = others & piece.covered & (cv2.dilate(piece.owned, None, iterations=2) > 0)
+        beyond = cut[piece.window] + _continued(piece.colours - cut[piece.window], rim)
+        colours = _continued(np.where(others[..., None], beyond, piece.colours), shown[piece.window])
+        blender.feed((colours * _FIXED_POINT).astype(np.int16), piece.owned, piece.box[:2])
     blended, _ = blender.blend(None, None)
     for piece in pieces:
         change = blended[piece.window] * np.float32(1 / _FIXED_POINT) - piece.colours
         # Only the piece's own side counts; from there the change is smoothed, and carried past the seam.
-        own = (piece.owned > 0).astype(np.float32)[..., None]
-        spread = cv2.GaussianBlur(np.dstack([change * own, own]), (7, 7), 1.0)
-        piece.correction = spread[..., :3] / spread[..., 3:].clip(min=1e-6)
+        piece.correction = cv2.blur(_continued(change, piece.owned > 0), (3, 3))
+
+
+def _continued(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The known values, with ever wider means of them everywhere else."""
+    weights = known.astype(np.float32)
+    levels = [cv2.merge([cv2.copyTo(values, known.view(np.uint8)), weights])]
+    while levels[-1].size > 4:
+        levels.append(cv2.pyrDown(levels[-1]))
+    filled = levels.pop()
+    for level in levels[:0:-1]:
+        # The coarser level has a small weight, and so counts only where this one knows nothing.
+        filled = cv2.scaleAdd(cv2.pyrUp(filled, dstsize=level.shape[1::-1]), 0.1, level)
+    filled = cv2.resize(filled, known.shape[::-1])
+    return cv2.copyTo(values, known.view(np.uint8), filled[..., :3] / (filled[..., 3:] + np.float32(1e-20)))
 
 
 def _shared_windows(first: Box, second: Box) -> list[tuple[slice, slice]]:
