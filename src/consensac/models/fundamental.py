@@ -72,6 +72,15 @@ def _jacobian(F: Vector, constants: Vector, row: Vector) -> Vector:
 
 
 @inline
+def _equations(F: Vector, constants: Vector, row: Vector) -> Vector:
+    """The eight-point algorithm's equation, weighted into a Sampson distance."""
+    x1, y1, x2, y2 = row
+    error, gradient = epipolar_error(F, row)
+    factor = sampson(error, gradient, gradient)[1]
+    return factor * factor, ((x2 * x1, x2 * y1, x2, y2 * x1, y2 * y1, y2, x1, y1, splat(x1, 1)),)
+
+
+@inline
 def _normals(F: Vector, constants: Vector) -> Vector:
     return F, cofactors(F)
 
@@ -114,8 +123,9 @@ class Fundamental(Model):
 
     name = "fundamental matrix"
     formulas = Formulas(
-        _solve, _residual, _jacobian, _move, columns=4, size=9, step_size=9, normals=_normals, max_solutions=3
-    )
+        _solve, _residual, _jacobian, _move, columns=4, size=9, step_size=9,
+        normals=_normals, max_solutions=3, equations=_equations,
+    )  # fmt: skip
     sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
     sample_size, freedom, residual_dimension = 7, 7, 1
     max_samples = 100_000

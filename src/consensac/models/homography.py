@@ -6,6 +6,8 @@ import numpy as np
 
 from consensac.engine.dataset import Frame
 from consensac.engine.model import Formulas, Model, Side
+from consensac.errors import InputError
+from consensac.models.homography_errors import linear_equations, sampson_jacobian, sampson_residual
 from consensac.models.projective import denormalizer, move_on_sphere, normalizer, radial
 from consensac.numerics.algebra import cofactors, dot
 from consensac.numerics.kernel import callback, inline
@@ -94,10 +96,13 @@ def _outer(line: Vector, x: Lanes, y: Lanes, scale: float) -> Vector:
 
 
 class Homography(Model):
-    """`x2 ~ H x1`. The residual is the transfer distance in image 2."""
+    """`x2 ~ H x1`. The residual is the "transfer" distance in image 2, or the "sampson" distance in both images."""
 
     name = "homography"
-    formulas = Formulas(_solve, _residual, _jacobian, move_on_sphere, columns=4, size=9, step_size=9, normals=radial)
+    formulas = Formulas(
+        _solve, _residual, _jacobian, move_on_sphere, columns=4, size=9, step_size=9,
+        normals=radial, equations=linear_equations,
+    )  # fmt: skip
     # Noise in image 1 biases a fit of the transfer distance, most of all between oblique views.
     polish_formulas = replace(formulas, residual=_symmetric_residual, jacobian=_symmetric_jacobian)
     sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
@@ -105,7 +110,20 @@ class Homography(Model):
     max_samples = 100_000
     matched = True
 
+    def __new__(cls, error: str = "transfer") -> "Homography":
+        if error not in ("transfer", "sampson"):
+            raise InputError(f"error must be 'transfer' or 'sampson', not {error!r}")
+        return super().__new__(_SampsonHomography if error == "sampson" else cls)
+
     def export(self, parameters: Array, frame: Frame) -> Array:
         H = denormalizer(frame, 2, 2) @ parameters.reshape(3, 3) @ normalizer(frame, 0, 2)
         # H[2, 2] is the depth of the origin; beside that of the points, it may be next to nothing.
         return H / (H[2, 2] if abs(H[2, 2]) > 1e-9 * abs(parameters[8]) else np.linalg.norm(H))
+
+
+class _SampsonHomography(Homography):
+    formulas = polish_formulas = replace(Homography.formulas, residual=sampson_residual, jacobian=sampson_jacobian)
+    shared_scale = True
+
+    def __repr__(self) -> str:
+        return "Homography(error='sampson')"
