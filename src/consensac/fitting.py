@@ -34,7 +34,7 @@ def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
     dataset = model.load(*arrays)
     problem = prepare(dataset, options, method.prune, key)
     threshold = None if options.threshold is None else float(options.threshold) / dataset.unit
-    budget = int(options.max_samples or model.max_samples)
+    budget = int(options.max_samples or problem.model.max_samples)
     search = Search(problem, method, sampler, threshold, budget, options.confidence, key, deadline)
     for part in method.parts:
         part.check(search)
