@@ -18,7 +18,10 @@ from .fit import Fit as Fit
 from .fitting import find as find
 from .multiple.finding import find_multiple as find_multiple
 from .multiple.instances import Instances as Instances
+from .regression import find_linear as find_linear
 from .shapes import find_circle as find_circle
+from .shapes import find_cylinder as find_cylinder
+from .shapes import find_ellipse as find_ellipse
 from .shapes import find_line as find_line
 from .shapes import find_plane as find_plane
 from .shapes import find_sphere as find_sphere

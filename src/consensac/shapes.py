@@ -8,6 +8,8 @@ from consensac.engine.options import Keywords
 from consensac.fit import Fit
 from consensac.fitting import find
 from consensac.models.circle import Circle
+from consensac.models.cylinder import Cylinder, FittedCylinder
+from consensac.models.ellipse import Ellipse, FittedEllipse
 from consensac.models.hypersphere import FittedSphere
 from consensac.models.line import FittedLine, Line
 from consensac.models.plane import FittedPlane, Plane
@@ -62,3 +64,27 @@ def find_sphere(
     The residual is the orthogonal distance. The covariance is of `center` and `radius`.
     """
     return find(Sphere(radius_range), points, **keywords)
+
+
+def find_ellipse(points: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[FittedEllipse]:
+    """The ellipse through `(N, 2)` points: `center`, `semi_axes` (major first) and the major axis's `angle`.
+
+    The residual is the orthogonal distance. The covariance is of those five numbers.
+    """
+    return find(Ellipse(), points, **keywords)
+
+
+def find_cylinder(
+    points: ArrayLike,
+    normals: ArrayLike | None = None,
+    *,
+    radius_range: tuple[float, float] | None = None,
+    **keywords: Unpack[Keywords],
+) -> Fit[FittedCylinder]:
+    """The endless cylinder through `(N, 3)` points, with a radius from `radius_range[0]` to `radius_range[1]`.
+
+    `normals`, of any length and sign, serve to propose cylinders; they are estimated if not given.
+    The residual is the orthogonal distance. The covariance is of `point` (across the axis), `direction` and `radius`.
+    """
+    arrays = (points,) if normals is None else (points, normals)
+    return find(Cylinder(radius_range), *arrays, **keywords)

@@ -2,9 +2,12 @@ from .absolute_pose import AbsolutePose as AbsolutePose
 from .affine_fundamental import AffineFundamental as AffineFundamental
 from .camera import Camera as Camera
 from .circle import Circle as Circle
+from .cylinder import Cylinder as Cylinder
+from .ellipse import Ellipse as Ellipse
 from .fundamental import Fundamental as Fundamental
 from .homography import Homography as Homography
 from .line import Line as Line
+from .linear import Linear as Linear
 from .plane import Plane as Plane
 from .relative_pose import RelativePose as RelativePose
 from .rotation import Rotation as Rotation

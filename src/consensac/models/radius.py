@@ -8,13 +8,12 @@ import numpy as np
 from consensac.engine.arrays import as_numbers
 from consensac.engine.dataset import Dataset
 from consensac.errors import InputError
-from consensac.models.shape import Shape
+from consensac.models.shape import LARGEST, Shape
 from consensac.numerics.kernel import inline
 from consensac.numerics.lanes import Lanes, Vector, maximum, minimum, where
 from consensac.numerics.memory import Array
 
 _SLACK = 1.25  # a sample whose radius is off by this factor is brought into range, since noise may have put it out
-_LARGEST = 300.0  # over the data's spread: float32 can tell no larger shape from a flat one
 
 
 class RoundShape(Shape):
@@ -24,9 +23,7 @@ class RoundShape(Shape):
         self.radius_range = (0.0, math.inf) if radius_range is None else _checked_range(radius_range)
 
     def load(self, *arrays: Any) -> Dataset:
-        return self.bound(Dataset(self, self.checked(arrays)))
-
-    def bound(self, dataset: Dataset) -> Dataset:
+        dataset = super().load(*arrays)
         dataset.constants = np.array(self.radius_range) / dataset.unit
         return dataset
 
@@ -45,7 +42,7 @@ def _checked_range(value: Any) -> tuple[float, float]:
 @inline
 def admitted_radius(radius: Lanes, bounds: Array) -> Lanes:
     """A sample's radius brought into range, or NaN if it is too far out."""
-    near = (radius * _SLACK > bounds[0]) & (radius < bounds[1] * _SLACK) & (radius < max(_LARGEST, bounds[0] * _SLACK))
+    near = (radius * _SLACK > bounds[0]) & (radius < bounds[1] * _SLACK) & (radius < max(LARGEST, bounds[0] * _SLACK))
     return where(near, minimum(maximum(radius, bounds[0]), bounds[1]), np.nan)
 
 

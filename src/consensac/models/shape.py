@@ -3,6 +3,8 @@
 from consensac.engine.model import Model
 from consensac.engine.samplers.multiscale import Multiscale
 
+LARGEST = 300.0  # radius, over the data's spread: float32 can tell no larger shape from a flat one
+
 
 class Shape(Model):
     """A curve or surface through points. The residual is the distance to it."""

@@ -1,0 +1,107 @@
+"""A cylinder from points and their normals (Schnabel, Wahl and Klein 2007). The parameters are an axis and a radius."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from consensac.engine.arrays import as_points
+from consensac.engine.dataset import Dataset, Frame
+from consensac.engine.model import Formulas, Side
+from consensac.models.axis import (
+    axis_difference,
+    axis_through,
+    export_axis,
+    height_along_axis,
+    move_axis,
+    offset_from_axis,
+)
+from consensac.models.normals import estimate_normals
+from consensac.models.radius import RoundShape, admitted_radius, grow, on_bound
+from consensac.models.vectors import along, inner, minus, point, put_solution, times, unit
+from consensac.numerics.algebra import cross
+from consensac.numerics.kernel import callback, inline
+from consensac.numerics.lanes import Vector, copysign, maximum, splat, sqrt, where
+from consensac.numerics.memory import Array
+
+
+@dataclass(frozen=True, eq=False)
+class FittedCylinder:
+    """An endless cylinder about the axis `point + t * direction`. The unit direction's largest entry is positive."""
+
+    point: Array
+    direction: Array
+    radius: float
+
+
+@callback
+def _solve(sample: Array, constants: Array, solutions: Array) -> int:
+    """Two normals both cross the axis at right angles, one radius from their points."""
+    first, second = point(sample, 0), point(sample, 1)
+    m, n = unit((sample[0, 3], sample[0, 4], sample[0, 5])), unit((sample[1, 3], sample[1, 4], sample[1, 5]))
+    direction, gap = cross(m, n), minus(second, first)
+    inverse = 1 / inner(direction, direction)
+    s, t = inner(cross(gap, n), direction) * inverse, inner(cross(gap, m), direction) * inverse
+    mean = 0.5 * (abs(s) + abs(t))
+    radius = where(abs(abs(s) - abs(t)) < 0.4 * mean, admitted_radius(mean, constants), np.nan)
+    anchor = times(along(along(along(first, second, 1.0), m, copysign(radius, s)), n, copysign(radius, t)), 0.5)
+    put_solution(solutions, (*axis_through(anchor, times(direction, radius)), radius))
+    return 1
+
+
+@inline
+def _residual(parameters: Vector, constants: Vector, row: Vector) -> Vector:
+    outward = offset_from_axis(parameters, row)
+    return (sqrt(inner(outward, outward)) - parameters[8],)
+
+
+@inline
+def _jacobian(parameters: Vector, constants: Vector, row: Vector) -> Vector:
+    outward, height = offset_from_axis(parameters, row), height_along_axis(parameters, row)
+    x, y = times(outward, 1 / maximum(sqrt(inner(outward, outward)), 1e-300))
+    return ((x * height, y * height, x, y, splat(x, -1)),)
+
+
+@callback
+def _move(parameters: Array, constants: Array, step: Array, moved: Array) -> None:
+    moved[8], share = grow(parameters[8], step[4], constants)
+    move_axis(parameters, step, share, moved)
+
+
+@inline
+def _forbidden(parameters: Vector, constants: Vector) -> Vector:
+    return ((0.0, 0.0, 0.0, 0.0, on_bound(parameters[8], constants)),)
+
+
+class Cylinder(RoundShape):
+    """A cylinder through 3D points, with a radius in `radius_range` if that is given.
+
+    It takes `(points, normals)`, or the points alone, and then estimates their normals. Normals only
+    propose cylinders: the residual is the orthogonal distance. The covariance is of `point` (across
+    the axis only), `direction` and `radius`.
+    """
+
+    name = "cylinder"
+    formulas = Formulas(
+        _solve, _residual, _jacobian, _move, columns=6, size=9, step_size=5, normals=_forbidden, constant_count=2
+    )
+    sides = Side("points", 3, span=3), Side("normals", 3, normalized=False)
+    # The solver reads two rows. But refinement fits any five, and rough normals spoil many a clean pair,
+    # so the verdict and the stopping rule count five.
+    sample_size, freedom = 5, 5
+    max_samples = 100_000
+
+    def load(self, *arrays: Any) -> Dataset:
+        if len(arrays) == 1:
+            points = as_points(arrays[0], "points", 3)
+            arrays = points, estimate_normals(points)
+        points, normals = self.checked(arrays)
+        # A point that lacks a normal proposes nothing, but may still be an inlier.
+        return super().load(points, np.where(np.isfinite(normals), normals, 0))
+
+    def export(self, parameters: Array, frame: Frame) -> FittedCylinder:
+        return FittedCylinder(*export_axis(parameters, frame), self.export_radius(frame.scale[0] * parameters[8]))
+
+    def difference(self, model: FittedCylinder, reference: FittedCylinder) -> Array:
+        axis = axis_difference(model.point, model.direction, reference.point, reference.direction)
+        return np.append(axis, model.radius - reference.radius)

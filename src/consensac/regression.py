@@ -1,0 +1,23 @@
+"""Robust linear regression."""
+
+from typing import Unpack
+
+from numpy.typing import ArrayLike
+
+from consensac.engine.options import Keywords
+from consensac.fit import Fit
+from consensac.fitting import find
+from consensac.models.linear import FittedLinear, Linear
+
+
+def find_linear(X: ArrayLike, y: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[FittedLinear]:
+    """The model `y = X @ coef + intercept`, from `(N, features)` or `(N,)` values of X.
+
+    The residual is the absolute error in y. The covariance is of `coef` and `intercept`.
+
+    >>> import consensac as cs
+    >>> fit = cs.find_linear(range(12), [1, 3, 5, 7, 90, 11, 13, 15, -40, 19, 21, 23])
+    >>> fit.model.coef.round(6), round(fit.model.intercept, 6)
+    (array([2.]), 1.0)
+    """
+    return find(Linear(), X, y, **keywords)
