@@ -86,7 +86,7 @@ def linearize(
             inside = row < rows
             error = _error(parameters, table, row * inside)
             square = minimum(error * error, limit)
-            damper = float(inside) / (1 + square * (softness / limit))
+            damper = (1.0 if inside else 0.0) / (1 + square * (softness / limit))
             cost += square * damper
             for column in range(features):
                 run[column, place] = where(square < limit, damper * load(table[column], row * inside), 0)
