@@ -8,14 +8,19 @@ import numpy as np
 
 from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.search import Search
 from consensac.models.lens import OPTICS, Lens
 from consensac.models.p3p import solve_p3p
 from consensac.models.reprojection import reprojection
-from consensac.models.rotations import mapped, plus, rotation_vector, turned
-from consensac.numerics.algebra import cross
-from consensac.numerics.kernel import callback, inline
+from consensac.models.rotations import mapped, plus, rotation_vector, transposed, turned
+from consensac.models.vectors import minus, times
+from consensac.numerics.algebra import cofactors, cross, dot
+from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Vector
-from consensac.numerics.memory import Array, head, put
+from consensac.numerics.memory import Array, head, put, scratch
+
+_FLAT = 0.002  # the share of the points' variance that is across their plane
+_CONVERGING = np.array([(4.0, 1, 3, 256), (2.0, 1, 3, 256), (1.0, 0, 3, 256)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,3 +93,44 @@ class AbsolutePose(Model):
 
     def difference(self, model: Pose, reference: Pose) -> Array:
         return pose_difference(model, reference)
+
+    def repair(self, search: Search) -> None:
+        """A flat target, tilted the other way, looks almost the same (Schweighofer and Pinz 2006)."""
+        assert search.best is not None
+        problem, mirrored = search.problem, np.empty(12)
+        squares = problem.squares(search.best.parameters)
+        if _mirror(search.best.parameters, problem.fine, squares, search.threshold, mirrored):
+            for start in (search.best.parameters, mirrored):
+                refined, gain, inliers = problem.refine(start, _CONVERGING, search.threshold)
+                search.offer(search.method.score.adopt(search, refined, gain, inliers))
+
+
+@kernel
+def _mirror(pose: Array, table: Array, squares: Array, threshold: float, mirrored: Array) -> bool:
+    """If the inliers are flat, reflect their normal in the line of sight to their centre."""
+    sums, count = scratch(0.0, 4, 3), 0
+    for row in range(min(len(squares), 1024)):
+        if squares[row] <= threshold * threshold:
+            count += 1
+            for i in range(3):
+                sums[3, i] += table[2 + i, row]
+                for j in range(3):
+                    sums[i, j] += table[2 + i, row] * table[2 + j, row]
+    centre = times(head(sums[3], 3), 1 / count)
+    for i in range(3):
+        put(sums[i], minus(head(sums[i], 3), times(head(sums[3], 3), centre[i])))
+    scatter = head(sums, 9)
+    C = cofactors(scatter)  # of flat points, a multiple of n n'
+    normal = C[0:3] if C[0] >= max(C[4], C[8]) else C[3:6] if C[4] >= C[8] else C[6:9]
+    R = head(pose, 9)
+    sight = plus(mapped(R, centre), head(pose, 12)[9:])
+    M = transposed(_reflected(transposed(_reflected(R, normal)), sight))
+    put(mirrored, M + minus(sight, mapped(M, centre)))
+    return dot(scatter, C) < _FLAT * (C[0] + C[4] + C[8]) * (scatter[0] + scatter[4] + scatter[8])
+
+
+@inline
+def _reflected(M: Vector, normal: Vector) -> Vector:
+    """Each row, reflected in a plane."""
+    a, b, c = times(mapped(M, normal), 2 / dot(normal, normal))
+    return minus(M[0:3], times(normal, a)) + minus(M[3:6], times(normal, b)) + minus(M[6:9], times(normal, c))

@@ -1,10 +1,11 @@
 """Where matches leave a calibrated motion in doubt: a plane allows two, and a camera that only turns allows any t."""
 
+import copy
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
+from consensac.engine.noise import SEARCH_COVERAGE, estimate_threshold
 from consensac.engine.parts import Candidate
 from consensac.engine.search import Search
 from consensac.models.homography import Homography
@@ -16,47 +17,52 @@ from consensac.numerics.algebra import cross, dot
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array, head, put
 
-_SAME_DIRECTION = math.cos(math.radians(5))
+_SAME_DIRECTION = math.cos(math.radians(10))  # noise alone splits a motion along the normal into twins this far apart
 _DECISIVE = 3.0  # standard errors
 
 
-def only_turns(search: Search, rotation: Rotation) -> bool:
-    """Whether a rotation explains all that the best motion does, or most rows if there is none."""
-    if search.best is None:
-        turn = search.nested(search.problem.recast(rotation, rotation.constants), 100).best
-        return turn is not None and 2 * turn.inliers > search.problem.count
-    transfer = dominant_transfer(search, rotation, rotation.constants)
-    return transfer is not None and not parallax_is_significant(search, transfer[1])
-
-
-@dataclass
 class DominantPlane:
-    """A plane that holds most of the best motion's inliers."""
+    """The plane, perhaps at infinity, that holds most of the best motion's inliers."""
 
-    squares: Array  # of each row's transfer distance
-    stretch: float  # of the homography: the baseline over the plane's distance
-    twin: Candidate | None  # the other motion that it allows, if that is a rival
+    squares: Array | None = None  # of each row's transfer distance; None if there is no such plane
+    turn: tuple[Array, Array] | None = None  # the rotation that explains the plane, and its squares
+    twin: Candidate | None = None  # the other motion that the plane allows, if that is a rival
 
-    @classmethod
-    def of(cls, search: Search) -> "DominantPlane | None":
-        found = dominant_transfer(search, Homography())
-        if found is None or not np.isfinite(found[0]).all():
-            return None
+    def __init__(self, search: Search, rotation: Rotation) -> None:
         assert search.best is not None
-        (H, squares), problem, best = found, search.problem, search.best
+        problem, best = search.problem, search.best
+        self.threshold = search.threshold
+        if not search.automatic:  # a threshold inside the noise would hide the plane
+            wider = estimate_threshold(problem, problem.squares(best.parameters), search.threshold, SEARCH_COVERAGE)
+            self.threshold = max(search.threshold, 0.75 * (wider or 0))
+        view = self.view(search, best)
+        found = dominant_transfer(view, Homography())
+        if found is None:
+            return
+        H, self.squares = found
         _, values, directions = np.linalg.svd(H.reshape(3, 3))
+        # A rotation's singular values are equal. The bound is generous, and only spares most fits a search.
+        if values[0] - values[2] < 10 * values[1] * self.threshold / min(problem.dataset.spread, 0.3) ** 2:
+            self.turn = dominant_transfer(view, rotation, rotation.constants)
         motions = np.empty((2, 12))
-        _decompose(H, values, directions, problem.fine, squares, 2 * search.threshold, motions)
-        twin = search.method.score.assess(search, motions[(motions[:, 9:] @ best.parameters[9:]).argmin()])
-        return cls(squares, (values[0] - values[2]) / values[1], _refined_rival(search, twin))
+        _decompose(H, values, directions, problem.fine, self.squares, 2 * self.threshold, motions)
+        twin = motions[(motions[:, 9:] @ best.parameters[9:]).argmin()]
+        if problem.measure(twin, search.threshold)[1] >= 0.7 * best.inliers:
+            twin = problem.minimize(twin, search.threshold, 1.0, 4)
+            self.twin = search.method.score.assess(search, twin) if problem.admits(twin) else None
 
-    def may_be_at_infinity(self, search: Search) -> bool:
-        """A generous test, which spares most fits the search for a rotation."""
-        return self.stretch < 10 * search.threshold / min(search.problem.dataset.spread, 0.3) ** 2
+    def view(self, search: Search, best: Candidate | None) -> Search:
+        """The search as it would be with this best motion, and with a threshold that holds the noise."""
+        view = copy.copy(search)
+        view.best, view.threshold = best, self.threshold
+        return view
 
     def choose_motion(self, search: Search) -> None:
         if self.twin and self._preference(search) < 0:
             search.best, self.twin = self.twin, search.best
+
+    def only_turns(self, search: Search) -> bool:
+        return self.turn is not None and not parallax_is_significant(self.view(search, search.best), self.turn[1])
 
     def is_ambiguous(self, search: Search) -> bool:
         if self.twin is None or search.best is None:
@@ -66,28 +72,32 @@ class DominantPlane:
 
     def _preference(self, search: Search) -> float:
         """The evidence for the best motion against its twin, in standard errors."""
-        assert search.best is not None and self.twin is not None
-        problem, limit = search.problem, search.threshold**2
-        ours, theirs = problem.precise_squares(search.best.parameters), problem.precise_squares(self.twin.parameters)
+        assert search.best is not None and self.twin is not None and self.squares is not None
+        rivals, plane = (search.best, self.twin), self.squares
+        ours, theirs = (search.problem.precise_squares(rival.parameters) for rival in rivals)
+        views = [self.view(search, rival) for rival in rivals]
+        ours_has_parallax, theirs_has_parallax = (parallax_is_significant(view, plane) for view in views)
+        if ours_has_parallax and theirs_has_parallax:
+            return math.copysign(math.inf, search.best.score - self.twin.score)
+        if ours_has_parallax or theirs_has_parallax:
+            return math.inf if ours_has_parallax else -math.inf
         # Chance hardly ever puts a match on the plane, so a few of those behind a camera rule a motion out.
-        on_plane = np.ones(problem.count, bool)
-        on_plane[rows_with_parallax(search, self.squares)] = False
+        on_plane = np.ones(len(plane), bool)
+        on_plane[rows_with_parallax(views[0], plane)] = False
         ours_behind, theirs_behind = (np.count_nonzero(np.isinf(squares) & on_plane) for squares in (ours, theirs))
         if abs(theirs_behind - ours_behind) > 1 + _DECISIVE * math.sqrt(min(ours_behind, theirs_behind)):
             return math.copysign(math.inf, theirs_behind - ours_behind)
-        both = np.maximum(ours, theirs) <= limit
-        if both.any():  # a generous threshold must not hide a difference that is clear beside the noise
-            limit = min(limit, max(16 * min(ours[both].mean(), theirs[both].mean()), search.finest**2))
-        gaps = np.minimum(theirs, limit) - np.minimum(ours, limit)
-        return float(gaps.sum() / math.sqrt(gaps @ gaps + 0.01 * limit**2))
+        return _relief(np.minimum(ours, self.threshold**2), np.minimum(theirs, self.threshold**2), plane, on_plane)
 
 
-def _refined_rival(search: Search, twin: Candidate) -> Candidate | None:
-    assert search.best is not None
-    if twin.inliers < 0.7 * search.best.inliers:
-        return None
-    parameters = search.problem.minimize(twin.parameters, search.threshold, 1.0, 4)
-    return search.method.score.assess(search, parameters) if search.problem.admits(parameters) else None
+def _relief(ours: Array, theirs: Array, plane: Array, on_plane: Array) -> float:
+    """A paired test of two motions' squared residuals, for relief that no single match shows."""
+    ours, theirs = ours[on_plane], theirs[on_plane]
+    # On a true plane a squared transfer distance is four times a Sampson one; any gap is then a stray inlier's pull.
+    if plane[on_plane].sum() <= 4 * min(ours.sum(), theirs.sum()) + 1e-12 * len(ours):
+        return 0.0
+    gaps = theirs - ours
+    return float(gaps.sum() / math.sqrt(gaps @ gaps + 1e-300))
 
 
 @kernel

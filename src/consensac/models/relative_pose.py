@@ -1,7 +1,7 @@
 """The motion between two calibrated cameras, from five matches. Its parameters are R and a unit t."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -11,13 +11,12 @@ from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Model, Side
 from consensac.engine.search import Search
 from consensac.models.epipolar import sampson, sampson_jacobian
-from consensac.models.five_point import essential_matrices
 from consensac.models.lens import OPTICS, lens_pair
-from consensac.models.planar_motion import DominantPlane, only_turns
+from consensac.models.motion_solvers import flow, in_front, solve_direction, solve_motion
+from consensac.models.parallax import rows_with_parallax
+from consensac.models.planar_motion import DominantPlane
 from consensac.models.rotation import Rotation
 from consensac.models.rotations import (
-    axes,
-    longest_row,
     mapped,
     plus,
     rotation_vector,
@@ -25,14 +24,16 @@ from consensac.models.rotations import (
     transposed,
     turned,
 )
-from consensac.models.vectors import minus, times, unit
-from consensac.numerics.algebra import cofactors, cross, dot
+from consensac.models.vectors import minus, times
+from consensac.numerics.algebra import cross, dot
 from consensac.numerics.kernel import callback, inline
-from consensac.numerics.lanes import Lanes, Vector, bits, copysign, splat, sqrt, where
-from consensac.numerics.memory import Array, head, put, scratch
+from consensac.numerics.lanes import Vector, where
+from consensac.numerics.memory import Array, head, put
 
 # Noise can put a far point beyond infinity. So much parallax the wrong way is forgiven, whichever is less.
 _FORGIVEN_PIXELS, _FORGIVEN_RADIANS = 3.0, 0.005
+_ONLY_TURNS = "a rotation explains the matches: the camera did not move or only turned, so t is unknown"
+_TWO_MOTIONS = "the scene is flat, and two different motions explain it equally well"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,63 +48,6 @@ class Motion:
         """The essential matrix `[t]x R`."""
         x, y, z = self.t.tolist()
         return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]) @ self.R
-
-
-@inline
-def _flow(pose: Vector, row: Vector) -> Vector:
-    """The first ray, turned; and in image 2, the parallax and the direction that t gives it.
-
-    For an exact match, the direction is the parallax times the depth in camera 1.
-    """
-    ray = mapped(pose, (row[0], row[1], 1.0))
-    parallax = ray[2] * row[2] - ray[0], ray[2] * row[3] - ray[1]
-    return ray, parallax, (pose[9] - pose[11] * row[2], pose[10] - pose[11] * row[3])
-
-
-@inline
-def _in_front(pose: Vector, row: Vector, forgiven_square: float) -> Lanes:
-    ray, (px, py), (dx, dy) = _flow(pose, row)
-    along, square = px * dx + py * dy, dx * dx + dy * dy
-    return (along * abs(along) + forgiven_square * square >= 0) & (
-        ray[2] * square + pose[11] * along > -forgiven_square
-    )
-
-
-@callback
-def _solve(sample: Array, constants: Array, solutions: Array) -> int:
-    matrices, count = scratch(splat(sample[0, 0], 0), 10, 9), 0
-    for index in range(essential_matrices(sample, matrices)):
-        pose = _decompose(head(matrices[index], 9), sample)
-        valid = pose[0] == pose[0]
-        for i in range(5):
-            valid &= _in_front(pose, head(sample[i], 4), constants[0])
-        if bits(valid):
-            put(solutions[count], axes(pose[0:3], pose[3:6]) + pose[9:])
-            solutions[count, 0] = where(valid, solutions[count, 0], np.nan)
-            count += 1
-    return count
-
-
-@inline
-def _decompose(E: Vector, sample: Array) -> Vector:
-    """Of the four poses, the one that the sample favours: `R = cofactors(E) - [t]x E` (Horn 1990)."""
-    columns = transposed(E)
-    C = cofactors(columns)  # each row is a multiple of t
-    t, square = unit(longest_row(C)), 2 / (dot(E[0:3], E[0:3]) + dot(E[3:6], E[3:6]) + dot(E[6:9], E[6:9]))
-    # The rays of a match leave the baseline on the same side, which tells E from -E.
-    side = forward = splat(square, 0)
-    for i in range(5):
-        side += dot(mapped(E, (sample[i, 0], sample[i, 1], 1.0)), cross(t, (sample[i, 2], sample[i, 3], 1.0)))
-    axis = times(t, copysign(sqrt(square), side))
-    R = transposed(
-        minus(times(C[0:3], square), cross(axis, columns[0:3]))
-        + minus(times(C[3:6], square), cross(axis, columns[3:6]))
-        + minus(times(C[6:9], square), cross(axis, columns[6:9]))
-    )
-    for i in range(5):
-        _, (px, py), (dx, dy) = _flow(R + t, head(sample[i], 4))
-        forward += px * dx + py * dy
-    return R + times(t, copysign(1, forward))
 
 
 @inline
@@ -131,7 +75,7 @@ def _formulas(distorted: bool) -> Formulas:
     @inline
     def distance(pose: Vector, constants: Vector, row: Vector) -> Vector:
         """The Sampson distance in the images' own pixels, with the factor and the motion behind it."""
-        ray, (px, py), (dx, dy) = _flow(pose, row)
+        ray, (px, py), (dx, dy) = flow(pose, row)
         normal = -dy, dx, row[2] * pose[10] - row[3] * pose[9]
         a1, b1, _ = mapped(transposed(pose), normal)
         a2, b2, _ = cross(pose[9:], ray)
@@ -142,7 +86,7 @@ def _formulas(distorted: bool) -> Formulas:
 
     @inline
     def residual(pose: Vector, constants: Vector, row: Vector) -> Vector:
-        return (where(_in_front(pose, row, constants[0]), distance(pose, constants, row)[0], np.nan),)
+        return (where(in_front(pose, row, constants[0]), distance(pose, constants, row)[0], np.nan),)
 
     @inline
     def jacobian(pose: Vector, constants: Vector, row: Vector) -> Vector:
@@ -152,7 +96,7 @@ def _formulas(distorted: bool) -> Formulas:
         return ((*minus(mapped(G, t), times(t, G[0] + G[4] + G[8])), dot(by_t, first), dot(by_t, second)),)
 
     return Formulas(
-        _solve, residual, jacobian, _move,
+        solve_motion, residual, jacobian, _move,
         columns=4, size=12, step_size=5, constant_count=2 * second_lens - 1, max_solutions=10,
     )  # fmt: skip
 
@@ -189,16 +133,43 @@ class RelativePose(Model):
         return np.concatenate([rotation_vector(model.R @ reference.R.T), model.t - reference.t])
 
     def repair(self, search: Search) -> None:
-        plane = search.memory[self] = DominantPlane.of(search)
-        if plane:
-            plane.choose_motion(search)
+        """Try the twin that a dominant plane allows; and if the plane is at infinity, seek t in the nearer points."""
+        plane = search.memory[self] = DominantPlane(search, Rotation.between(self.lenses))
+        plane.choose_motion(search)
+        if plane.turn is None:
+            return
+        (R, squares), problem = plane.turn, search.problem
+        rows = rows_with_parallax(plane.view(search, search.best), squares)
+        nearer = problem.subset(rows, search.key, _KnownRotation(self._distorted), np.append(problem.constants, R))
+        if found := search.nested(nearer, min(search.budget, 1000)).best:
+            candidate = search.method.score.assess(search, found.parameters)
+            search.offer(candidate)
+            search.optimize(candidate)
 
     def degeneracy(self, search: Search) -> str | None:
-        plane = search.memory[self] if self in search.memory else search.best and DominantPlane.of(search)
-        if (search.best is None or (plane and plane.may_be_at_infinity(search))) and only_turns(
-            search, Rotation.between(self.lenses)
-        ):
-            return "a rotation explains the matches: the camera did not move or only turned, so t is unknown"
-        if plane and plane.is_ambiguous(search):
-            return "the scene is flat, and two different motions explain it equally well"
-        return None
+        rotation = Rotation.between(self.lenses)
+        if search.best is None:
+            turn = search.nested(search.problem.recast(rotation, rotation.constants), 100).best
+            return _ONLY_TURNS if turn and 2 * turn.inliers > search.problem.count else None
+        plane = search.memory.get(self) or DominantPlane(search, rotation)
+        if plane.only_turns(search):
+            return _ONLY_TURNS
+        return _TWO_MOTIONS if plane.is_ambiguous(search) else None
+
+
+class _KnownRotation(RelativePose):
+    """The motion from two matches, where R follows the constants."""
+
+    sample_size = 2
+
+    def __init__(self, distorted: bool) -> None:
+        self._distorted = distorted
+
+    @property
+    def formulas(self) -> Formulas:  # type: ignore[override]
+        return _known_rotation_formulas(self._distorted)
+
+
+@cache
+def _known_rotation_formulas(distorted: bool) -> Formulas:
+    return replace(_formulas(distorted), solve=solve_direction, max_solutions=1)

@@ -11,7 +11,7 @@ from consensac.numerics.memory import Array, scratch
 
 MAX_DEGREE = 10
 _MOST_STEPS = 60
-_LAST_STEP = 1e-9  # Newton's method squares it
+_LAST_STEP = 1e-7  # Newton's method squares it
 
 
 @inline
