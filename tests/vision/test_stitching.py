@@ -90,6 +90,13 @@ def test_a_full_turn_closes_and_stands_level(distortion):
         stitch(views, surface="plane")
 
 
+def test_a_nearly_symmetric_room_is_not_folded_in_half():
+    world = WORLD.copy()
+    world[:340, 700:] = world[:340, :700]
+    panorama = stitch([turned_view(world, yaw, focal=220) for yaw in range(0, 360, 40)])
+    assert panorama.mask.shape[1] == pytest.approx(2 * np.pi * 220, rel=0.005)
+
+
 def test_views_up_to_the_zenith_go_on_a_sphere():
     angles = [(-35, 0), (0, 0), (35, 0), (0, 40), (0, 80)]
     views = [turned_view(WORLD, yaw, pitch, focal=220) for yaw, pitch in angles]

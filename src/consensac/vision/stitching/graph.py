@@ -60,21 +60,22 @@ def connected_groups(count: int, links: Links) -> list[list[int]]:
 def spanning_tree(links: Links, sizes: list[Size]) -> list[tuple[int, int, np.ndarray]]:
     """Grow a tree from the best joined image. Each edge is a placed image, a new one, and the homography from it.
 
-    A repeated pattern makes a convincing false link, but one that no third image vouches for, so the links
-    that are in the most consistent triangles come first.
+    Repeated patterns make false links. Those agree in a smaller share of their overlap than true ones, or
+    have no third image to vouch for them, so a link ranks by its own share and its consistent triangles'.
     """
-    homographies = {pair: link.homography for pair, link in links.items()}
-    homographies |= {(j, i): np.linalg.inv(link.homography) for (i, j), link in links.items()}
+    homographies, trust = {}, {}
+    for (i, j), link in links.items():
+        homographies[i, j], homographies[j, i] = link.homography, np.linalg.inv(link.homography)
+        trust[i, j] = trust[j, i] = link.share**2
 
-    def rank(pair: tuple[int, int]) -> tuple[int, float]:
-        (i, j), link = pair, links[pair]
-        detours = (
-            homographies[k, j] @ homographies[i, k]
-            for k in range(len(sizes))
-            if {(i, k), (k, j)} <= homographies.keys()
-        )
-        misses = [np.linalg.norm(transfer(detour, link.x1) - link.x2, axis=1).min() for detour in detours]
-        return sum(miss < _TRIANGLE_TOLERANCE * np.hypot(*sizes[j]) for miss in misses), len(link.x1) * link.share
+    def rank(pair: tuple[int, int]) -> float:
+        (i, j), link, support = pair, links[pair], 1.0
+        for k in range(len(sizes)):
+            if (i, k) in trust and (k, j) in trust:
+                miss = np.linalg.norm(transfer(homographies[k, j] @ homographies[i, k], link.x1) - link.x2, axis=1)
+                if miss.min() < _TRIANGLE_TOLERANCE * np.hypot(*sizes[j]):
+                    support += trust[i, k] * trust[k, j]
+        return trust[pair] * support * np.log(len(link.x1))
 
     ranked = sorted(links, key=rank, reverse=True)
     placed, tree = {int(np.bincount(np.ravel(ranked)).argmax())}, []
