@@ -112,6 +112,10 @@ class Model:
     def repair(self, search: Search) -> None:
         """Offer the search better models, if its best one rests on a degenerate subset."""
 
+    def confirms(self, search: Search) -> bool:
+        """Whether the best model stands on grounds of its own, where the test against chance does not pass it."""
+        return False
+
     def degeneracy(self, search: Search) -> str | None:
         """Why the inliers do not determine the best model, beyond what the sides' spans say."""
         return None

@@ -122,7 +122,10 @@ class Search:
     @property
     def widest(self) -> float:
         """The largest automatic threshold. Early on, a broad peak more likely means a poor model than much noise."""
-        return self.problem.dataset.extent * (0.15 if self.samples < min(self.needed, 1000) else 0.6)
+        dataset = self.problem.dataset
+        if self.samples < min(self.needed, 1000):
+            return 0.15 * (dataset.extent if self.problem.model.bounded else dataset.spread)
+        return 0.6 * dataset.extent
 
     def retune(self, threshold: float) -> None:
         """Change the threshold, and score again what was scored under the old one."""

@@ -46,7 +46,7 @@ def judge(search: Search) -> Verdict:
         return verdict
     if best is not None:
         support = judge_support(problem, best.parameters, search.threshold, search.hypotheses, model.sample_size)
-        if support.significant and best.inliers > model.sample_size:
+        if (support.significant or model.confirms(search)) and best.inliers > model.sample_size:
             cause = _inliers_on_flat(search, problem) or model.degeneracy(search)
             return (Status.DEGENERATE, cause) if cause else (Status.OK, "the support is beyond chance")
     if cause := _all_on_flat(problem) or (best is None and model.degeneracy(search)):
