@@ -16,6 +16,9 @@ from consensac.errors import InputError, MissingExtraError
 
 # What a user types, and the function under `consensac.cli` that runs. Two words make a subcommand.
 COMMANDS: dict[str, str] = {
+    "fit": "fit:fit",
+    "demo": "demo:demo",
+    "warmup": "warmup:warmup",
     "match": "match:match",
     "stitch": "stitch:stitch",
     "recognize": "recognize:recognize",

@@ -35,6 +35,11 @@ def read_arrays(source: str, file: Path | IO[bytes]) -> Table:
         return Table.of_columns(source, _columns_of_array(source, loaded))
     with loaded:
         arrays = {key: np.asarray(loaded[key]) for key in loaded.files}
+    return table_of_archive(source, arrays)
+
+
+def table_of_archive(source: str, arrays: Mapping[str, np.ndarray]) -> Table:
+    """Named arrays as a table: those with a value for each row become its columns."""
     return Table.of_columns(source, _columns_of_archive(source, arrays), arrays=arrays)
 
 

@@ -1,0 +1,111 @@
+"""What one file gave, as JSON, as a summary for people, and as values for each row."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from consensac.io.results import fit_record, plain
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One fit, or the instances that `find_multiple` found."""
+
+    fits: list[Any]
+    labels: np.ndarray
+    """0 for an outlier and k for an inlier of the k-th fit."""
+    reason: str
+    multiple: bool = False
+
+    @classmethod
+    def of_fit(cls, fit: Any) -> "Outcome":
+        return cls([fit], fit.inliers.astype(np.int32), fit.reason)
+
+    @classmethod
+    def of_instances(cls, instances: Any) -> "Outcome":
+        return cls(list(instances.fits), instances.labels.astype(np.int32), instances.reason, multiple=True)
+
+    def __bool__(self) -> bool:
+        return any(self.fits)
+
+    def residuals(self) -> np.ndarray:
+        """Each row's residual under its own fit; an outlier's under the nearest."""
+        residuals = np.full(len(self.labels), np.inf)
+        for label, fit in enumerate(self.fits, 1):
+            np.minimum(residuals, fit.residuals, out=residuals, where=self.labels == 0)
+            np.copyto(residuals, fit.residuals, where=self.labels == label)
+        return residuals
+
+    def record(self) -> dict[str, Any]:
+        """The fields of the JSON result."""
+        if not self.multiple:
+            return fit_record(self.fits[0])
+        counts = np.bincount(self.labels, minlength=len(self.fits) + 1)
+        return {
+            "status": "ok" if self else "no_model",
+            "reason": self.reason,
+            "rows": len(self.labels),
+            "inliers": int(counts[1:].sum()),
+            "fits": [
+                {
+                    "label": label,
+                    "model": fit.model,
+                    "inliers": int(counts[label]),
+                    "threshold": fit.threshold,
+                }
+                for label, fit in enumerate(self.fits, 1)
+            ],
+        }
+
+    def headline(self, kind: str) -> str:
+        """The result in one line."""
+        record = self.record()
+        if not self:
+            return f"{kind}: {record['status'].replace('_', ' ')}: {record['reason']}"
+        support = f"{record['inliers']:,} inliers of {record['rows']:,} ({record['inliers'] / record['rows']:.1%})"
+        if self.multiple:
+            return f"{kind}: {len(self.fits)} found, {support}"
+        return f"{kind}: {support}, threshold {record['threshold']:.3g}"
+
+    def details(self) -> list[str]:
+        """The models' numbers, and the work that they took."""
+        if not self:
+            return []
+        record = self.record()
+        if not self.multiple:
+            work = f"{record['samples']:,} samples, confidence {record['confidence']:.4f}"
+            return [*_model_lines(record["model"]), _labelled("search", work)]
+        lines = []
+        for fit in record["fits"]:
+            lines.append(f"{fit['label']}: {fit['inliers']:,} inliers, threshold {fit['threshold']:.3g}")
+            lines += _model_lines(fit["model"])
+        return lines
+
+
+def summary(outcome: Outcome, kind: str, columns: list[str], arrays: tuple[np.ndarray, ...]) -> str:
+    """All that the command prints for one file."""
+    lines = [outcome.headline(kind), *outcome.details(), _labelled("columns", ", ".join(columns))]
+    incomplete = np.zeros(len(outcome.labels), bool)
+    for array in arrays:
+        for column in np.atleast_2d(array.T):
+            incomplete |= ~np.isfinite(column)
+    if incomplete.any():
+        lines.append(_labelled("incomplete", f"{incomplete.sum():,} of the rows, counted as outliers"))
+    return "\n".join(lines)
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"  {label:11}{text}"
+
+
+def _model_lines(model: Any) -> list[str]:
+    fields = plain(model)
+    lines = []
+    for name, value in (fields if isinstance(fields, dict) else {"matrix": fields}).items():
+        # Ten digits keep millimetres in map coordinates.
+        cells = [[f"{number:.10g}" for number in row] for row in np.atleast_2d(np.array(value, float))]
+        width = max(len(cell) for row in cells for cell in row) if len(cells) > 1 else 0
+        for index, row in enumerate(cells):
+            lines.append(_labelled("" if index else name, "  ".join(cell.rjust(width) for cell in row)))
+    return lines

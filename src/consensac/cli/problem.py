@@ -1,0 +1,107 @@
+"""Turn a table and a request into a call of the library."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+import consensac
+from consensac.cli.outcome import Outcome
+from consensac.cli.request import Request
+from consensac.errors import InputError
+from consensac.io.table import Table
+from consensac.io.usual_names import NORMALS
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One file's model, arrays and keywords."""
+
+    model: Any
+    columns: list[str]
+    arrays: tuple[np.ndarray, ...]
+    keywords: dict[str, Any]
+
+    def solve(self, multiple: bool) -> Outcome:
+        """Find the best model, or every instance of it."""
+        if multiple:
+            return Outcome.of_instances(consensac.find_multiple(self.model, *self.arrays, **self.keywords))
+        return Outcome.of_fit(consensac.find(self.model, *self.arrays, **self.keywords))
+
+
+def make_problem(request: Request, table: Table) -> Problem:
+    """Choose the columns, and gather the keywords from the options and from the file."""
+    entry = request.entry
+    ranking = [column for column in (request.quality, request.ratio, request.weights) if column is not None]
+    normals = table.choose(NORMALS, request.normals.split(",")) if request.normals else []
+    reserved = [*table.resolve_all(ranking), *normals]
+    wanted = None if request.columns is None else request.columns.split(",")
+    if entry.rows.usual_names:
+        columns = table.choose(entry.rows.usual_names, wanted, reserved)
+    else:
+        columns = _regression_columns(table, wanted, reserved)
+
+    split = entry.rows.second_array or len(columns) // 2
+    parts = [columns] if entry.rows.arrays == 1 else [columns[:split], columns[split:]]
+    arrays = tuple(table.numbers(part) for part in parts)
+    if split == -1:
+        arrays = (arrays[0], arrays[1][:, 0])
+    if "normals" in entry.options and (normals := normals or _stored_normals(table)):
+        arrays, columns = (*arrays, table.numbers(normals)), columns + normals
+
+    cameras = _cameras(request, table) if "K" in entry.options else {}
+    model = getattr(consensac.models, entry.model)(**request.model_keywords, **cameras)
+    return Problem(model, columns, arrays, request.shared_keywords | _sampling(request, table, arrays, cameras))
+
+
+def _regression_columns(table: Table, wanted: list[str] | None, reserved: list[str]) -> list[str]:
+    """The predictors, then the response: the column named y, or else the last."""
+    columns = table.measurements(reserved) if wanted is None else table.resolve_all(wanted)
+    if len(columns) < 2:
+        has = ", ".join(columns) or "none"
+        raise InputError(f"{table.source}: a regression needs a predictor and a response, but has {has}")
+    response = table.find("y")
+    if wanted is None and response in columns and not table.find("z"):
+        columns.sort(key=lambda name: name == response)
+    return columns
+
+
+def _stored_normals(table: Table) -> list[str]:
+    for names in NORMALS:
+        found = [name for name in map(table.find, names) if name]
+        if len(found) == 3 and np.nan_to_num(table.numbers(found)).any():  # Many scanners write zeros.
+            return found
+    return []
+
+
+def _cameras(request: Request, table: Table) -> dict[str, Any]:
+    def both(name: str) -> tuple[Any, Any]:
+        """The first and the second camera's. An option for the first also replaces the file's second."""
+        given, stored = request.camera_values, table.arrays
+        if name in given:
+            return given[name], given.get(f"{name}2")
+        return stored.get(f"{name}1", stored.get(name)), given.get(f"{name}2", stored.get(f"{name}2"))
+
+    (K1, K2), (first, second) = both("K"), both("distortion")
+    if K1 is None:
+        raise InputError(f"{table.source}: {request.model} needs the intrinsics: pass --K fx,fy,cx,cy")
+    if "K2" not in request.entry.options:
+        return {"K": K1, "distortion": first}
+    distortion = first if second is None else (np.zeros_like(second) if first is None else first, second)
+    return {"K1": K1, "K2": K2, "distortion": distortion}
+
+
+def _sampling(
+    request: Request, table: Table, arrays: tuple[np.ndarray, ...], cameras: dict[str, Any]
+) -> dict[str, Any]:
+    def values(column: str | None) -> Any:
+        return None if column is None else table.numbers([column])[:, 0]
+
+    if request.guided:
+        from consensac.learned import guide
+
+        ratio = values(request.ratio or table.find("ratio"))
+        return {"sampling_weights": guide(*arrays, ratio=ratio, K1=cameras.get("K1"), K2=cameras.get("K2"))}
+    if request.ratio is not None:
+        return {"quality": -values(request.ratio)}
+    return {"quality": values(request.quality), "sampling_weights": values(request.weights)}

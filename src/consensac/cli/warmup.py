@@ -1,0 +1,68 @@
+"""`consensac warmup`."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from consensac.cli.model_table import ANY_MATCHES, ANY_POINTS, MODELS, OBSERVATIONS
+from consensac.errors import InputError
+
+if TYPE_CHECKING:
+    from consensac.cli.request import Request
+
+# Data of the second kind leave a model of the first undetermined, which has kernels of its own.
+DEGENERATE_DATA = {"fundamental": "homography", "relative-pose": "rotation"}
+
+
+def warmup(
+    models: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[MODEL]...", help="Models as in `consensac fit`; all if none is named."),
+    ] = None,
+    methods: Annotated[str, typer.Option(metavar="A,B,...", help="The presets that you will use.")] = "default",
+) -> None:
+    """Compile ahead, so that the first fit in a container or on a cluster starts at once."""
+    from consensac.cli.request import Request
+    from consensac.presets import resolve_method
+
+    presets = [resolve_method(name) for name in methods.split(",")]
+    for request in [Request(model) for model in models or MODELS]:
+        start = time.perf_counter()
+        for arrays in _datasets(request.model):
+            _exercise(request, arrays, presets)
+        print(f"{request.model:14}{time.perf_counter() - start:5.1f} s", flush=True)
+
+
+def _datasets(model: str) -> Iterator[dict[str, Any]]:
+    """Data for each path through a fit: a kernel is compiled, and kept on disk, when it is first called."""
+    from consensac.cli.examples import example
+
+    yield example(model)
+    yield example(model, inliers=0)
+    yield {key: array.astype("float32") for key, array in example(model).items()}
+    if MODELS[model].rows in (ANY_MATCHES, ANY_POINTS, OBSERVATIONS):
+        yield example(model, dimensions=3)
+    if model in DEGENERATE_DATA:
+        yield example(DEGENERATE_DATA[model])
+
+
+def _exercise(request: "Request", arrays: dict[str, Any], methods: list[Any]) -> None:
+    import numpy as np
+
+    import consensac
+    from consensac.cli.problem import make_problem
+    from consensac.io.arrays import table_of_archive
+
+    problem = make_problem(request, table_of_archive("example", arrays))
+    fit = partial(consensac.find, problem.model, *problem.arrays, max_samples=2000)
+    ranks = np.linspace(1, 0.1, len(problem.arrays[0]))
+    threshold = fit().threshold
+    for method in methods:
+        for keywords in ({}, {"threshold": threshold}, {"quality": ranks}, {"sampling_weights": ranks}):
+            with suppress(InputError):  # Not every method takes every keyword.
+                _ = fit(method=method, **keywords).covariance
+    consensac.find_multiple(problem.model, *problem.arrays, max_samples=2000)
