@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.noise import FINAL_COVERAGE, estimate_threshold
 from consensac.engine.search import Search
 from consensac.models.lens import OPTICS, Lens
 from consensac.models.p3p import solve_p3p
@@ -97,12 +99,15 @@ class AbsolutePose(Model):
     def repair(self, search: Search) -> None:
         """A flat target, tilted the other way, looks almost the same (Schweighofer and Pinz 2006)."""
         assert search.best is not None
-        problem, mirrored = search.problem, np.empty(12)
-        squares = problem.squares(search.best.parameters)
-        if _mirror(search.best.parameters, problem.fine, squares, search.threshold, mirrored):
-            for start in (search.best.parameters, mirrored):
-                refined, gain, inliers = problem.refine(start, _CONVERGING, search.threshold)
-                search.offer(search.method.score.adopt(search, refined, gain, inliers))
+        problem, pose, mirrored = search.problem, search.best.parameters, np.empty(12)
+        squares = problem.squares(pose)
+        if not _mirror(pose, problem.fine, squares, search.threshold, mirrored):
+            return
+        # Within a threshold that is tighter than the noise, luck would decide between the two.
+        radius = max(search.threshold, estimate_threshold(problem, squares, search.threshold, FINAL_COVERAGE) or 0)
+        winner = max((problem.refine(start, _CONVERGING, radius) for start in (pose, mirrored)), key=itemgetter(1))[0]
+        if problem.admits(winner):
+            search.best = search.method.score.assess(search, winner)
 
 
 @kernel
