@@ -14,7 +14,9 @@ from consensac.engine.model import Formulas, Model, Side
 from consensac.engine.problem import Parameters, Problem
 from consensac.errors import InputError
 from consensac.models import linear_kernels
-from consensac.models.linear_basis import independent_basis
+from consensac.models.linear_basis import independent_basis, is_well_posed
+from consensac.models.linear_levels import fit_rare_levels
+from consensac.models.linear_majority import consult_majority, majority
 from consensac.numerics.memory import Array
 
 MAX_FEATURES = 200  # the solver keeps its samples on the stack
@@ -63,22 +65,39 @@ class Linear(Model):
             raise InputError(f"X must have 1 to {MAX_FEATURES} columns, not {X.shape[1]}")
         y = as_column(arrays[1], "y", len(X))[:, None]
         dataset = Dataset(_SizedLinear(X.shape[1]), [*X.T[:, :, None], y])
-        features = dataset.table[:-1, : dataset.count]
-        if (basis := independent_basis(features)) is None:
+        if is_well_posed(dataset):
             return dataset
-        centre, scale = dataset.frame.centre[:-1], dataset.frame.scale[:-1]
-        model = _SizedLinear(len(basis), basis / scale, centre)
-        return Dataset(model, [*(basis @ features)[:, :, None], y])
+        finite = np.isfinite(dataset.table[0, : dataset.count])
+        origin, basis = independent_basis(X[finite])
+        features = np.full((basis.shape[1], len(X), 1), np.nan)
+        features[:, finite, 0] = ((X[finite] - origin) @ basis).T
+        return Dataset(_SizedLinear(len(features), basis, origin), [*features, np.where(finite[:, None], y, np.nan)])
+
+    def repair(self, search: Search) -> None:
+        consult_majority(search)
+        fit_rare_levels(search)
+
+    def confirms(self, search: Search) -> bool:
+        """A regression holds, however weak, if most rows are inliers and the threshold does not cut through them."""
+        assert search.best is not None
+        problem, size = search.problem, self.sample_size
+        gain, inliers = problem.measure(search.best.parameters, search.threshold)
+        return inliers >= max(majority(problem.count, size), size + 2) and inliers - gain <= 0.2 * (inliers - size)
+
+    def degeneracy(self, search: Search) -> str | None:
+        return "no column of X varies, so nothing determines a slope" if self.freedom == 1 else None
 
     def difference(self, model: FittedLinear, reference: FittedLinear) -> Array:
         return np.append(model.coef - reference.coef, model.intercept - reference.intercept)
 
 
 class _SizedLinear(Linear):
-    """For so many features, which are the caller's own or else `basis @ (x - origin)`."""
+    """For so many features, which are the caller's own or else `(x - origin) @ basis`."""
 
     def __init__(self, features: int, basis: Array | None = None, origin: Array | None = None) -> None:
-        self.formulas, self.sides = _formulas_and_sides(features)
+        self.formulas = _formulas(features)
+        # With a side of its own, each column gets a scale of its own.
+        self.sides = (Side("X", 1, normalized=basis is None),) * features + (Side("y", 1),)
         self.sample_size = self.freedom = features + 1
         self.max_samples = max(200, min(Linear.max_samples, 500_000_000 // self.sample_size**3))
         self._basis, self._origin = basis, origin
@@ -90,16 +109,15 @@ class _SizedLinear(Linear):
         coef = parameters[:-1] * (frame.scale[-1] / frame.scale[:-1])
         intercept = frame.centre[-1] + frame.scale[-1] * parameters[-1] - coef @ frame.centre[:-1]
         if self._basis is not None:
-            coef = coef @ self._basis
+            coef = self._basis @ coef
             intercept -= coef @ self._origin
         return FittedLinear(coef, float(intercept))
 
 
 @cache
-def _formulas_and_sides(features: int) -> tuple[Formulas, tuple[Side, ...]]:
+def _formulas(features: int) -> Formulas:
     size, loops = features + 1, linear_kernels
-    formulas = Formulas(
+    return Formulas(
         loops.solve, None, None, loops.move, columns=size, size=size, step_size=size,
         measure=loops.measure, linearize=loops.linearize,
     )  # fmt: skip
-    return formulas, (Side("X", 1),) * features + (Side("y", 1),)  # a side for each column scales each by itself
