@@ -12,6 +12,7 @@ from consensac.engine.arrays import as_column, as_numbers, as_points
 from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Model, Side
 from consensac.engine.problem import Parameters, Problem
+from consensac.engine.search import Search
 from consensac.errors import InputError
 from consensac.models import linear_kernels
 from consensac.models.linear_basis import independent_basis, is_well_posed
