@@ -39,9 +39,10 @@ def panoramas(data):
             yield Path(pattern).name, [read_image(path) for path in sorted(data.glob(pattern))], cv2.Stitcher_PANORAMA
         return
     world = scenes.texture(0, (3600, 1800))
-    yield "flat, 3 x 2", scenes.flat_views(world[:1200, :2000])[0], cv2.Stitcher_SCANS
-    turn = [scenes.turned_view(world, yaw, focal=560, size=(640, 480)) for yaw in range(0, 360, 36)]
-    yield "full turn", turn, cv2.Stitcher_PANORAMA
+    flat, _ = scenes.flat_views(world[:1200, :2000])
+    turn = [scenes.turned_view(world, yaw, focal=560, size=(640, 480)) for yaw in range(0, 180, 36)]
+    for name, views, mode in (("flat, 3 x 2", flat, cv2.Stitcher_SCANS), ("half turn", turn, cv2.Stitcher_PANORAMA)):
+        yield name, [scenes.photographed(view, seed) for seed, view in enumerate(views)], mode
 
 
 def stitch(data):

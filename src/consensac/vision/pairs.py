@@ -1,7 +1,7 @@
 """The geometry of two photographs."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Final
 
 import consensac as cs
 from consensac.errors import InputError
@@ -9,7 +9,7 @@ from consensac.io.images import ImageSource
 from consensac.vision.features import MAX_FEATURES, Features
 from consensac.vision.matching import MAX_RATIO, FeatureMatches, match_features
 
-TRANSFORMS = ("translation", "rigid", "similarity", "affine")
+TRANSFORMS: Final = ("translation", "rigid", "similarity", "affine")
 MODELS = ("auto", "homography", "fundamental", *TRANSFORMS)
 
 

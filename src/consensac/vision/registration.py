@@ -53,7 +53,7 @@ def pose_clusters(first: Features, second: Features, ratio: np.ndarray, free: np
 
 def rough_homography(x1: np.ndarray, x2: np.ndarray, ratio: np.ndarray, threshold: float) -> np.ndarray | None:
     """The richest transform that a cluster of matches determines: a proposal, still to be confirmed."""
-    options = {"threshold": threshold, "quality": -ratio, "max_samples": 2000}
+    options: cs.Keywords = {"threshold": threshold, "quality": -ratio, "max_samples": 2000}
     if len(x1) >= 12 and (fit := cs.find_homography(x1, x2, **options)).inliers.sum() >= 10 and fit:
         return fit.model
     if len(x1) >= 6 and (fit := cs.find_transform(x1, x2, "affine", **options)).inliers.sum() >= 6 and fit:
@@ -69,7 +69,7 @@ def register(first: Preview, second: Preview, homography: np.ndarray, threshold:
         if len(tracks.x1) < MIN_CONFIRMED:
             return None
         fit = cs.find_homography(tracks.x1, tracks.x2, threshold=threshold, max_samples=500)
-        if not fit or np.any(magnification(fit.model, tracks.x1[fit.inliers]) <= 0):
+        if fit.model is None or np.any(magnification(fit.model, tracks.x1[fit.inliers]) <= 0):
             return None
         shared = overlap(first.size, second.size, homography)
         moved = np.linalg.norm(transfer(fit.model, shared) - transfer(homography, shared), axis=1)

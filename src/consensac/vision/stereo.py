@@ -41,7 +41,7 @@ def align_rows(left: ImageSource, right: ImageSource, **keywords: Any) -> Aligne
     image = read_image(right, alpha=True)
     matches = match_features(left, image)
     fit = cs.find(cs.models.RowAlignment(), matches.x1, matches.x2, **keywords)
-    if not fit:
+    if fit.model is None:
         return AlignedRows(fit, matches, fit.reason)
     correction = _completed(fit.model, matches.size1, matches.size2)
     (a, b, c), (d, e, _) = correction[1:]
