@@ -18,6 +18,7 @@ from .fit import Fit as Fit
 from .fitting import find as find
 from .multiple.finding import find_multiple as find_multiple
 from .multiple.instances import Instances as Instances
+from .presets import preset as preset
 from .regression import find_linear as find_linear
 from .shapes import find_circle as find_circle
 from .shapes import find_cylinder as find_cylinder

@@ -72,11 +72,25 @@ def _jacobian(P: Vector, constants: Vector, row: Vector) -> Vector:
     )
 
 
+@inline
+def _equations(P: Vector, constants: Vector, row: Vector) -> Vector:
+    """The two equations of the direct linear transform, which take no weight."""
+    u, v, x, y, z = row
+    zero, one = splat(x, 0), splat(x, 1)
+    return one, (
+        (x, y, z, one, zero, zero, zero, zero, -u * x, -u * y, -u * z, -u),
+        (zero, zero, zero, zero, x, y, z, one, -v * x, -v * y, -v * z, -v),
+    )
+
+
 class Camera(Model):
     """`x ~ P X`, with X in front of the camera. The residual is the reprojection distance."""
 
     name = "camera"
-    formulas = Formulas(_solve, _residual, _jacobian, move_on_sphere, columns=5, size=12, step_size=12, normals=radial)
+    formulas = Formulas(
+        _solve, _residual, _jacobian, move_on_sphere, columns=5, size=12, step_size=12,
+        normals=radial, equations=_equations,
+    )  # fmt: skip
     sides = Side("x", 2, span=2), Side("X", 3, span=3)
     sample_size, freedom, residual_dimension = 6, 11, 2
     max_samples = 100_000

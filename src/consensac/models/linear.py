@@ -100,6 +100,7 @@ class _SizedLinear(Linear):
         # With a side of its own, each column gets a scale of its own.
         self.sides = (Side("X", 1, normalized=basis is None),) * features + (Side("y", 1),)
         self.sample_size = self.freedom = features + 1
+        self.intercept = features
         self.max_samples = max(200, min(Linear.max_samples, 500_000_000 // self.sample_size**3))
         self._basis, self._origin = basis, origin
 

@@ -1,0 +1,140 @@
+"""Plain least squares on chosen rows: linear where the model has linear equations, else by Gauss-Newton."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from consensac.engine import operations
+from consensac.engine.callbacks import callbacks_for
+from consensac.engine.model import Formulas
+from consensac.engine.problem import Problem
+from consensac.numerics.calls import address
+from consensac.numerics.eigen import least_eigenvector
+from consensac.numerics.kernel import callback, inline, kernel
+from consensac.numerics.lanes import WIDTH, add_outer, masked, splat, total, where
+from consensac.numerics.least_squares import LINEARIZE, call_linearize, call_move, solve_damped
+from consensac.numerics.memory import Array, head, load_columns, scratch
+
+UNBOUNDED = 1e100  # a threshold that leaves out no row with a finite residual
+_STEPS = 4  # of Levenberg-Marquardt, from a model that is close already
+
+
+class Fitter(NamedTuple):
+    """A model's least squares as kernels take it."""
+
+    accumulate: int  # the address of a `LINEARIZE`; for linear equations, a softness of one asks for their weights
+    move: int
+    size: int  # of a step
+    linear: bool
+    fewest: int  # rows that determine a fit
+
+    @property
+    def entries(self) -> int:
+        """The length of a packed system."""
+        side = self.size + (not self.linear)
+        return side * (side + 1) // 2
+
+
+def fitter_of(problem: Problem) -> Fitter:
+    model = problem.model
+    return _fitter(model.formulas, model.sample_size, model.residual_dimension)
+
+
+@cache
+def _fitter(formulas: Formulas, sample_size: int, dimension: int) -> Fitter:
+    callbacks, size = callbacks_for(formulas), formulas.step_size
+    if formulas.equations is None:
+        return Fitter(callbacks.linearize, callbacks.move, size, False, sample_size)
+    return Fitter(address(_moments(formulas), LINEARIZE), callbacks.move, size, True, -(-(size - 1) // dimension))
+
+
+@cache
+def _moments(formulas: Formulas) -> Callable[..., Any]:
+    equations, size, constant_count, columns = (
+        formulas.equations,
+        formulas.size,
+        formulas.constant_count,
+        formulas.columns,
+    )
+    entries = size * (size + 1) // 2
+
+    def moments(
+        parameters: Array, constants: Array, table: Array, rows: int, threshold: float, weighted: float, system: Array
+    ) -> float:
+        model, fixed = head(parameters, size), head(constants, constant_count)
+        sums = scratch(splat(table, 0), entries)
+        for start in range(0, rows, WIDTH):
+            row = load_columns(table, start, columns)
+            weight, coefficients = equations(model, fixed, row)
+            weight = weight if weighted else splat(table, 1)
+            usable = weight + 0 * row[0] < np.inf
+            for index in range(len(coefficients)):
+                add_outer(sums, where(usable, weight, 0), masked(usable, coefficients[index]))
+        for index in range(entries):
+            system[index] = total(sums[index])
+        return 0.0
+
+    return callback(moments)
+
+
+def system_of(problem: Problem, parameters: Array, rows: Array) -> Array:
+    """The rows' packed moment matrix, or their normal equations at these parameters. Both add up over rows."""
+    fitter = fitter_of(problem)
+    system, near = np.empty(fitter.entries), np.empty((len(problem.fine), len(rows) + WIDTH))
+    accumulate(fitter.accumulate, fitter.linear, parameters, problem.constants, problem.fine, rows, near, False, system)
+    return system
+
+
+def solution_of(problem: Problem, parameters: Array, system: Array) -> Array:
+    """The model that solves a system which was built at these parameters."""
+    fitter, solved = fitter_of(problem), parameters.copy()
+    conclude(fitter.move, fitter.size, fitter.linear, system, problem.constants, solved)
+    return solved
+
+
+@kernel
+def accumulate(
+    function: int, linear: bool, parameters: Array, constants: Array, table: Array, rows: Array, near: Array,
+    weighted: bool, system: Array,
+) -> None:  # fmt: skip
+    _copy_rows(table, rows, near)
+    call_linearize(function, parameters, constants, near, len(rows), UNBOUNDED, 1.0 * (weighted & linear), system)
+
+
+@kernel
+def conclude(mover: int, size: int, linear: bool, system: Array, constants: Array, parameters: Array) -> None:
+    """Solve a system in place of the parameters at which it was built."""
+    factor, step, start = scratch(0.0, size + 1, size + 1), scratch(0.0, size), scratch(0.0, len(parameters))
+    for index in range(len(parameters)):
+        start[index] = parameters[index]
+    if linear:
+        least_eigenvector(system, factor, start)  # the zero step then lands on a valid model: F of rank 2, say
+    else:
+        solve_damped(system, 0.0, factor, step)
+    call_move(mover, start, constants, step, parameters)
+
+
+@kernel
+def fit_rows(
+    function: int, mover: int, size: int, linear: bool, parameters: Array, constants: Array, table: Array,
+    rows: Array, near: Array, weighted: bool,
+) -> None:  # fmt: skip
+    """Least squares, in place. `near` is room for the rows."""
+    if linear:
+        system = scratch(0.0, size * (size + 1) // 2)
+        accumulate(function, linear, parameters, constants, table, rows, near, weighted, system)
+        conclude(mover, size, linear, system, constants, parameters)
+    else:
+        _copy_rows(table, rows, near)
+        operations.minimize(function, mover, parameters, constants, near, len(rows), UNBOUNDED, 0.0, _STEPS, size)
+
+
+@inline
+def _copy_rows(table: Array, rows: Array, near: Array) -> None:
+    for column in range(len(table)):
+        for index in range(len(rows)):
+            near[column, index] = table[column, np.uint64(rows[index])]
+        for index in range(len(rows), len(rows) + -len(rows) % WIDTH):
+            near[column, index] = np.nan
