@@ -1,13 +1,14 @@
 """Translations, rigid motions, similarities and affine maps between two sets of 2D or 3D points."""
 
 import math
+from functools import cache
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from consensac.engine.arrays import as_numbers, as_points
 from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.model import Model, Side
 from consensac.errors import InputError
 from consensac.models.rotations import rotation_vector
 from consensac.models.transform_formulas import transform_formulas
@@ -41,7 +42,7 @@ class Transform(Model):
         dimension = 2 if a.shape == (0,) else as_points(a, "a").shape[1]
         if dimension not in (2, 3):
             raise InputError(f"a must have shape (N, 2) or (N, 3), not {a.shape}")
-        model = _SPECIALISED[self.kind, dimension]
+        model = _sized(self.kind, dimension)
         return Dataset(model, model.checked((a, arrays[1])))
 
     def difference(self, model: Array, reference: Array) -> Array:
@@ -71,10 +72,10 @@ class _Sized(Transform):
         self.sides = Side("a", dimension, self.sample_size - 1), Side("b", dimension, int(not self.shared_scale))
         entries = dimension * (dimension + 1)
         self.freedom = {"translation": dimension, "affine": entries}.get(kind, entries // 2 + (kind == "similarity"))
+        self.formulas = transform_formulas(kind, dimension)
 
-    @property
-    def formulas(self) -> Formulas:  # type: ignore[override]
-        return transform_formulas(self.kind, self.residual_dimension)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _sized, (self.kind, self.residual_dimension)
 
     def export(self, parameters: Array, frame: Frame) -> Array:
         matrix = np.zeros((self.residual_dimension + 1,) * 2)
@@ -97,8 +98,6 @@ def _denormalize(parameters: Array, centre: Array, scale: Array, matrix: Array) 
     matrix[size, size] = 1
 
 
-_SPECIALISED = {
-    (kind, dimension): (_Isometry if kind in ("translation", "rigid") else _Sized)(kind, dimension)
-    for kind in KINDS
-    for dimension in (2, 3)
-}
+@cache
+def _sized(kind: Kind, dimension: int) -> _Sized:
+    return (_Isometry if kind in ("translation", "rigid") else _Sized)(kind, dimension)
