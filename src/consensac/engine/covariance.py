@@ -1,7 +1,6 @@
 """The covariance of a fitted model, from the Jacobian that refined it."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +12,7 @@ from consensac.numerics.memory import Array
 _PROBE = 1e-6  # the step of central differences, on normalized parameters
 
 
-@dataclass(frozen=True, eq=False)
-class Uncertainty:
+class Uncertainty(NamedTuple):
     """What it takes to compute the covariance later. The dataset is the fit's own copy of the rows."""
 
     dataset: Dataset
@@ -44,7 +42,7 @@ def step_covariance(dataset: Dataset, parameters: Array, threshold: float) -> Ar
     model, table = dataset.model, dataset.table
     callbacks, size = callbacks_for(model.formulas), model.formulas.step_size
     squares = np.empty(table.shape[1])
-    operations.measure_fine(callbacks.measure_fine, parameters, dataset.constants, table, squares)
+    operations.measure_fine(callbacks.measure_fine, parameters, dataset.constants, table, 0.0, squares)
     redundancy = np.count_nonzero(squares <= threshold**2) * model.residual_dimension - model.freedom
     if redundancy <= 0:
         return None

@@ -10,7 +10,7 @@ from consensac.numerics.memory import Array, load, scratch
 
 FLATS = "coincide", "lie on one line", "lie on one plane"
 _TRIES = 5
-_SUSPICIOUS = 0.6  # the share of inliers on one flat at which the rest get a closer look
+_SUSPICIOUS = 0.65  # the share of inliers on one flat at which the rest get a closer look
 
 
 def rows_off_flat(problem: Problem, side: Side, start: int, radius: float, tolerance: float) -> Array | None:
@@ -63,7 +63,7 @@ def _fullest_flat(
         distance: Lanes = splat(table, 0)
         for axis in range(width):
             distance += offsets[axis] * offsets[axis]
-        share = total(where(distance <= 4 * tolerance * tolerance, 1, 0)) / count
+        share = total(where(distance <= 3 * tolerance * tolerance, 1, 0)) / count
         if share > best:
             best = share
             for member in range(len(anchors)):

@@ -4,9 +4,9 @@ import numpy as np
 
 from consensac.engine.callbacks import call_measure, call_measure_fine, call_solve
 from consensac.numerics.kernel import inline, kernel
-from consensac.numerics.lanes import WIDEST, WIDTH, bits, lowest_bit, splat
+from consensac.numerics.lanes import WIDEST, WIDTH, bits, lowest_bit, splat, sqrt
 from consensac.numerics.least_squares import call_linearize, call_move, levenberg_marquardt
-from consensac.numerics.memory import Array, load, numbers, scratch
+from consensac.numerics.memory import Array, load, numbers, scratch, store
 
 _RUN = 16 * WIDEST  # rows measured at a time while gathering
 
@@ -46,8 +46,13 @@ def measure(
 
 
 @kernel
-def measure_fine(measurer: int, parameters: Array, constants: Array, table: Array, squares: Array) -> None:
-    call_measure_fine(measurer, parameters, constants, table, 0, len(squares), 1.0, squares)
+def measure_fine(measurer: int, parameters: Array, constants: Array, table: Array, unit: float, out: Array) -> None:
+    """Write distances in this unit or, if it is zero, their squares as they are."""
+    for start in range(0, len(out), _RUN):
+        stop = min(start + _RUN, len(out))
+        call_measure_fine(measurer, parameters, constants, table, start, stop, 1.0, out)
+        for row in range(start, stop if unit else start, WIDTH):
+            store(out, row, sqrt(load(out, row)) * unit)
 
 
 @kernel
@@ -67,9 +72,9 @@ def move(mover: int, parameters: Array, constants: Array, step: Array, moved: Ar
 def minimize(
     linearizer: int, mover: int, parameters: Array, constants: Array, table: Array, rows: int,
     threshold: float, softness: float, steps: int, step_size: int,
-) -> None:  # fmt: skip
+) -> bool:  # fmt: skip
     functions, loss = (linearizer, mover), (threshold, softness)
-    levenberg_marquardt(functions, parameters, constants, table, rows, loss, steps, step_size)
+    return levenberg_marquardt(functions, parameters, constants, table, rows, loss, steps, step_size)
 
 
 @kernel
@@ -77,13 +82,10 @@ def refine(
     measurer: int, linearizer: int, mover: int, parameters: Array, constants: Array, coarse: Array, fine: Array,
     squares: Array, near: Array, stages: Array, threshold: float, step_size: int, sample_size: int,
 ) -> tuple[float, int]:  # fmt: skip
+    settled = -1  # the size of the inlier set on which the last stage converged
     for stage in range(len(stages)):
-        radius, softness, steps, limit = (
-            threshold * stages[stage, 0],
-            stages[stage, 1],
-            stages[stage, 2],
-            stages[stage, 3],
-        )
+        radius, softness = threshold * stages[stage, 0], stages[stage, 1]
+        steps, limit = int(stages[stage, 2]), int(min(stages[stage, 3], len(squares)))
         count, start = 0, 0
         while start < len(squares) and count < limit:
             stop = min(start + _RUN, len(squares))
@@ -91,16 +93,19 @@ def refine(
             count, start = _gather(fine, squares, start, stop, radius, near, count, limit), stop
         if count < sample_size:
             break
+        if count == settled and count < limit:
+            continue
         for row in range(count, count + -count % WIDTH):
             for column in range(len(near)):
                 near[column, row] = np.nan
-        minimize(linearizer, mover, parameters, constants, near, count, radius, softness, int(steps), step_size)
+        converged = minimize(linearizer, mover, parameters, constants, near, count, radius, softness, steps, step_size)
+        settled = count if converged else -1
     return measure(measurer, parameters, constants, coarse, threshold, squares)
 
 
 @inline
 def _gather(
-    table: Array, squares: Array, start: int, stop: int, radius: float, near: Array, count: int, limit: float
+    table: Array, squares: Array, start: int, stop: int, radius: float, near: Array, count: int, limit: int
 ) -> int:
     for first in range(start, stop, WIDEST):
         within = bits(load(squares, first) <= radius * radius)

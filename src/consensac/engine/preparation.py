@@ -46,7 +46,7 @@ def distinct(problem: Problem, key: int) -> Problem:
 def _without_repeats(model: Model, table: Array, rows: Array) -> Array:
     if model.repeats_count:
         return rows
-    buckets = np.zeros((2, 2 << len(rows).bit_length()), np.int64)
+    buckets = np.zeros((2, 2 << len(rows).bit_length()), np.int32)
     return rows[: selection.drop_repeats(table, model.sides[0].width if model.matched else len(table), rows, buckets)]
 
 

@@ -42,6 +42,7 @@ class Problem:
         shape = len(source), padded(count)
         self.places = np.empty(count, np.int64)
         self.fine, self.coarse = np.empty(shape), np.empty(shape, np.float32)
+        self._near = np.empty(shape)  # for the inliers of a refinement
         self.buffer = np.empty(shape[1], np.float32)  # for squared residuals
         selection.shuffle_into(source, picks, key, self.places, self.fine, self.coarse)
 
@@ -103,18 +104,19 @@ class Problem:
 
     def precise_squares(self, parameters: Parameters, everything: bool = False) -> Array:
         """Squared residuals in float64: of these rows, or of every row of the dataset in input order."""
-        table, count = (self.dataset.table, self.dataset.count) if everything else (self.fine, self.count)
-        squares = np.empty(table.shape[1])
-        measure = callbacks_for(self.model.formulas).measure_fine
-        operations.measure_fine(measure, parameters, self.constants, table, squares)
-        return squares[:count]
+        rows = self.dataset if everything else self
+        return self._measure_fine(parameters, self.dataset.table if everything else self.fine, 0.0)[: rows.count]
 
     def residuals(self, parameters: Parameters) -> Array:
         """Of every row of the dataset, in the caller's order and units."""
-        residuals = self.precise_squares(parameters, everything=True)
-        np.sqrt(residuals, out=residuals)
-        residuals *= self.dataset.unit
-        return residuals
+        dataset = self.dataset
+        return self._measure_fine(parameters, dataset.table, dataset.unit)[: dataset.count]
+
+    def _measure_fine(self, parameters: Parameters, table: Array, unit: float) -> Array:
+        out = np.empty(table.shape[1])
+        measure = callbacks_for(self.model.formulas).measure_fine
+        operations.measure_fine(measure, parameters, self.constants, table, unit, out)
+        return out
 
     def refine(
         self, parameters: Parameters, stages: Array, threshold: float, final: bool = False
@@ -146,7 +148,3 @@ class Problem:
             threshold, softness, steps, formulas.step_size,
         )  # fmt: skip
         return moved
-
-    @cached_property
-    def _near(self) -> Array:
-        return np.empty_like(self.fine)

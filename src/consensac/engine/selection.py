@@ -34,12 +34,10 @@ def drop_repeats(table: Array, split: int, rows: Array, buckets: Array) -> int:
     kept, wrap = 0, buckets.shape[1] - 1
     for row in rows:
         left, right = _fingerprint(table, row, 0, split), _fingerprint(table, row, split, len(table))
-        # An entry is a point's fingerprint above its partner's, so that one probe answers both questions.
-        first, second = _vacancy(buckets[0], left, right, wrap), 0
-        if split < len(table):
-            second = _vacancy(buckets[1], right, left, wrap)
+        first = _vacancy(buckets[0], left, right, wrap)
+        second = _vacancy(buckets[1], right, left, wrap) if split < len(table) else 0
         if first >= 0 and second >= 0:
-            buckets[0, first], buckets[1, second] = _entry(left, right), _entry(right, left)
+            buckets[0, np.uint64(first)], buckets[1, np.uint64(second)] = _entry(left, right), _entry(right, left)
             rows[kept] = row
             kept += 1
     return kept
@@ -49,22 +47,25 @@ def drop_repeats(table: Array, split: int, rows: Array, buckets: Array) -> int:
 def _fingerprint(table: Array, row: int, start: int, stop: int) -> int:
     mixed = 0
     for column in range(start, stop):
-        mixed = scramble(mixed, float_bits(table[column, row]))
-    return mixed
+        mixed = mixed * 0x2545F4914F6CDD1D + float_bits(table[np.uint64(column), np.uint64(row)])
+        mixed ^= mixed >> 29
+    return scramble(mixed, 0)
 
 
 @inline
 def _entry(point: int, partner: int) -> int:
-    return (point >> 24 << 24) | (partner >> 39) | 1
+    """19 bits of a point's fingerprint above 11 of its partner's, so that one probe answers both questions."""
+    return (point >> 44 << 12) | (partner >> 51) | 1
 
 
 @inline
 def _vacancy(buckets: Array, point: int, partner: int, wrap: int) -> int:
     """Where this pair goes in the hash table, or -1 if it is there already or the point has partners enough."""
-    slot, partners = point & wrap, 0
-    while buckets[slot]:
-        partners += buckets[slot] >> 24 == point >> 24
-        if buckets[slot] == _entry(point, partner) or partners == MAX_PARTNERS:
+    slot, partners, entry = point & wrap, 0, _entry(point, partner)
+    while buckets[np.uint64(slot)]:
+        found = buckets[np.uint64(slot)]
+        partners += found >> 12 == entry >> 12
+        if found == entry or partners == MAX_PARTNERS:
             return -1
         slot = (slot + 1) & wrap
     return slot

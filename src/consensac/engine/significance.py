@@ -20,7 +20,7 @@ MARGIN = math.log(300)  # chance passes about once in so many tests, over all th
 _REFINEMENT = 1.5  # for each degree of freedom, the log of how many more models optimization visits
 _WIDER = 1, 2, 4  # a tight threshold must not hide a structure
 _EXAMINED = 64  # inliers compared with one another for independence
-_FEW_PAIRINGS, _MANY_PAIRINGS = 256, 8192
+_MOST_PAIRINGS = 2**20
 
 
 class Support(NamedTuple):
@@ -58,10 +58,10 @@ def log_choose(n: float, k: float) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
-def _radii(distances: Array, threshold: float, free: int) -> Iterator[float]:
-    """Around the threshold, and then down to the residuals' own size. `distances` are sorted."""
+def _radii(squares: Array, threshold: float, free: int) -> Iterator[float]:
+    """Around the threshold, and then down to the residuals' own size. `squares` are sorted."""
     yield from (threshold * multiple for multiple in _WIDER)
-    floor = max(float(distances[min(free, len(distances) - 1)]), 1e-7)
+    floor = max(math.sqrt(squares[min(free, len(squares) - 1)]), 1e-7)
     while (threshold := threshold / 2) > floor:
         yield threshold
 
@@ -70,43 +70,45 @@ def _pairings(problem: Problem, parameters: Parameters, threshold: float) -> Ite
     """(Independent inliers, rows, the chance of a wrong pairing to be one), at several radii."""
     rows, model = problem.count, problem.model
 
-    def examine(radius: float, pairings: int) -> tuple[float, float, Array]:
-        pairings = min(pairings, rows * (rows - 1))
-        table = np.empty((len(problem.coarse) + 1, padded(pairings)), np.float32)
-        inliers, hits = _examine(
-            *problem.measurer(), parameters, problem.coarse, rows, problem.buffer, model.sides[0].width,
-            radius, min(radius, 0.02 * problem.dataset.spread), pairings, table,
-        )  # fmt: skip
-        return inliers, (hits + 2) / pairings, table[-1, :pairings]
-
-    # Most fits are far from the bar, and a rough bound on chance settles them.
-    inliers, chance, _ = examine(threshold, _FEW_PAIRINGS)
-    yield inliers, rows, chance
-    wrong = np.sqrt(np.sort(examine(threshold, _MANY_PAIRINGS)[2]))
+    # Most fits are far from the bar, and a rough upper bound on chance settles them.
+    inliers, hits, wrong = _examine(problem, parameters, threshold, max(rows, 256))
+    yield inliers, rows, (hits + 3 * math.sqrt(hits) + 5) / len(wrong)
+    wrong = np.sort(_examine(problem, parameters, threshold, max(8 * rows, 2048))[2])
     rank = min(8, len(wrong) // 2)
-    known = min(float(wrong[rank]), problem.dataset.spread)
-    for radius in _radii(np.sqrt(np.sort(problem.squares(parameters))), threshold, model.sample_size):
-        hits = max(int(wrong.searchsorted(np.float32(radius), "right")), rank) + 2
+    known = min(math.sqrt(wrong[rank]), problem.dataset.spread)
+    for radius in _radii(np.sort(problem.squares(parameters)), threshold, model.sample_size):
+        hits = max(int(wrong.searchsorted(np.float32(radius * radius), "right")), rank) + 2
         # Below the nearest wrong pairings, chance shrinks with the volume.
         shrink = (radius / known) ** model.residual_dimension if radius < known else 1.0
-        yield examine(radius, 1)[0], rows, hits / len(wrong) * shrink
+        yield _examine(problem, parameters, radius, 1)[0], rows, hits / len(wrong) * shrink
+
+
+def _examine(problem: Problem, parameters: Parameters, radius: float, pairings: int) -> tuple[float, float, Array]:
+    """The independent inliers, the wrong pairings within the radius, and the squared residuals of all those."""
+    pairings = min(pairings, problem.count * (problem.count - 1), _MOST_PAIRINGS)
+    table = np.empty((len(problem.coarse) + 1, padded(pairings)), np.float32)
+    inliers, hits = _count(
+        *problem.measurer(), parameters, problem.coarse, problem.count, problem.buffer, problem.model.sides[0].width,
+        radius, min(radius, 0.02 * problem.dataset.spread), pairings, table,
+    )  # fmt: skip
+    return inliers, hits, table[-1, :pairings]
 
 
 def _shells(problem: Problem, parameters: Parameters, threshold: float) -> Iterator[tuple[float, float, float]]:
     """(Inliers, rows in a wider band, the chance of one of those to be an inlier), at several radii."""
     spread, model = problem.dataset.spread, problem.model
-    distances = np.sqrt(np.sort(problem.squares(parameters)))
-    for radius in _radii(distances, threshold, model.sample_size):
+    squares = np.sort(problem.squares(parameters))
+    for radius in _radii(squares, threshold, model.sample_size):
         # The band is narrow enough for the background to be about flat: denser by half at the most.
         outer = max(4 * radius, math.sqrt(radius * spread))
         ratio = radius / min(outer, problem.dataset.extent)
-        inliers, nearby = distances.searchsorted(np.array([radius, outer], np.float32), "right").tolist()
+        inliers, nearby = squares.searchsorted(np.array([radius**2, outer**2], np.float32), "right").tolist()
         if ratio < 0.4:
             yield inliers, nearby, 1.5 * ratio**model.residual_dimension
 
 
 @kernel
-def _examine(
+def _count(
     measurer: int, constants: Array, parameters: Array, table: Array, rows: int, squares: Array, split: int,
     radius: float, apart: float, pairings: int, wrong: Array,
 ) -> tuple[float, float]:  # fmt: skip

@@ -10,9 +10,9 @@ from consensac.engine.search import Search
 from consensac.models.epipolar import epipolar_error, fill_equations, sampson, sampson_jacobian
 from consensac.models.homography import Homography, transfer
 from consensac.models.parallax import dominant_transfer, parallax_is_significant, rows_with_parallax
-from consensac.models.projective import normalizer
+from consensac.models.projective import after_normalizing
 from consensac.numerics.algebra import cofactors, cross, dot, null_space, rescale
-from consensac.numerics.kernel import callback, inline
+from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Lanes, Vector, splat, sqrt, where
 from consensac.numerics.memory import Array, head, scratch
 from consensac.numerics.roots import cubic_roots
@@ -118,6 +118,17 @@ def _parallax_line(H: Vector, row: Vector) -> Vector:
     return y - row[3], row[2] - x, x * row[3] - y * row[2]
 
 
+@kernel
+def _export(parameters: Array, centre: Array, scale: Array, F: Array) -> None:
+    entries = after_normalizing(after_normalizing(head(parameters, 9), centre, scale, 0), centre, scale, 2)
+    largest = 0.0
+    for entry in entries:
+        largest = entry if abs(entry) > abs(largest) else largest
+    for j in range(9):
+        F[j] = entries[j] / largest
+    rescale(F)
+
+
 class Fundamental(Model):
     """`x2' F x1 = 0`, with F of rank 2. The residual is the Sampson distance."""
 
@@ -133,9 +144,9 @@ class Fundamental(Model):
     first_threshold = 0.003
 
     def export(self, parameters: Array, frame: Frame) -> Array:
-        F = normalizer(frame, 2, 2).T @ parameters.reshape(3, 3) @ normalizer(frame, 0, 2)
-        F /= F.flat[abs(F).argmax()]
-        return F / np.linalg.norm(F)
+        F = np.empty(9)
+        _export(parameters, frame.centre, frame.scale, F)
+        return F.reshape(3, 3)
 
     def repair(self, search: Search) -> None:
         """Plane and parallax, as in DEGENSAC (Chum, Werner and Matas 2005)."""

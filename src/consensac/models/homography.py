@@ -8,11 +8,11 @@ from consensac.engine.dataset import Frame
 from consensac.engine.model import Formulas, Model, Side
 from consensac.errors import InputError
 from consensac.models.homography_errors import linear_equations, sampson_jacobian, sampson_residual
-from consensac.models.projective import denormalizer, move_on_sphere, normalizer, radial
+from consensac.models.projective import after_normalizing, move_on_sphere, radial
 from consensac.numerics.algebra import cofactors, dot
-from consensac.numerics.kernel import callback, inline
+from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Lanes, Vector, splat, where
-from consensac.numerics.memory import Array
+from consensac.numerics.memory import Array, head
 
 _HALF = 0.5**0.5  # of a square
 
@@ -95,6 +95,21 @@ def _outer(line: Vector, x: Lanes, y: Lanes, scale: float) -> Vector:
     return a * x, a * y, a, b * x, b * y, b, c * x, c * y, c
 
 
+@kernel
+def _export(parameters: Array, centre: Array, scale: Array, H: Array) -> None:
+    columns, square = after_normalizing(head(parameters, 9), centre, scale, 0), 0.0
+    for j in range(3):
+        H[2, j] = columns[3 * j + 2]
+        for i in range(2):
+            H[i, j] = scale[2] * columns[3 * j + i] + centre[2 + i] * H[2, j]
+        square += H[0, j] ** 2 + H[1, j] ** 2 + H[2, j] ** 2
+    # H[2, 2] is the depth of the origin; beside that of the points, it may be next to nothing.
+    divisor = H[2, 2] if abs(H[2, 2]) > 1e-9 * abs(parameters[8]) else square**0.5
+    for i in range(3):
+        for j in range(3):
+            H[i, j] /= divisor
+
+
 class Homography(Model):
     """`x2 ~ H x1`. The residual is the "transfer" distance in image 2, or the "sampson" distance in both images."""
 
@@ -116,9 +131,9 @@ class Homography(Model):
         return super().__new__(_SampsonHomography if error == "sampson" else cls)
 
     def export(self, parameters: Array, frame: Frame) -> Array:
-        H = denormalizer(frame, 2, 2) @ parameters.reshape(3, 3) @ normalizer(frame, 0, 2)
-        # H[2, 2] is the depth of the origin; beside that of the points, it may be next to nothing.
-        return H / (H[2, 2] if abs(H[2, 2]) > 1e-9 * abs(parameters[8]) else np.linalg.norm(H))
+        H = np.empty((3, 3))
+        _export(parameters, frame.centre, frame.scale, H)
+        return H
 
 
 class _SampsonHomography(Homography):

@@ -30,6 +30,14 @@ def _fill(matrix: Array, centre: Array, scale: Array, start: int, inverse: bool)
     matrix[-1, -1] = 1
 
 
+@inline
+def after_normalizing(M: Vector, frame_centre: Array, frame_scale: Array, start: int) -> Vector:
+    """A 3x3 matrix times the `normalizer` of a side of two columns, transposed."""
+    x, y, factor = frame_centre[start], frame_centre[start + 1], 1 / frame_scale[start]
+    a, b = (M[0] * factor, M[3] * factor, M[6] * factor), (M[1] * factor, M[4] * factor, M[7] * factor)
+    return (*a, *b, M[2] - a[0] * x - b[0] * y, M[5] - a[1] * x - b[1] * y, M[8] - a[2] * x - b[2] * y)
+
+
 @callback
 def move_on_sphere(parameters: Array, constants: Array, step: Array, moved: Array) -> None:
     """A step for parameters whose scale means nothing."""

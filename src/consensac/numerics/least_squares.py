@@ -19,6 +19,7 @@ MOVE = types.void(NUMBERS, NUMBERS, NUMBERS, NUMBERS)
 call_linearize = caller(LINEARIZE)
 call_move = caller(MOVE)
 
+_NEGLIGIBLE = 0.05  # a decrease in cost, over one row's share: the step is far inside the uncertainty
 _LEAST_DAMPING = 1e-12  # keeps a rank-deficient system solvable, and slows no sound one
 
 
@@ -32,8 +33,8 @@ def levenberg_marquardt(
     loss: tuple[float, float],
     steps: int,
     size: int,
-) -> None:
-    """Improve the parameters in place, by at most `steps` steps.
+) -> bool:
+    """Improve the parameters in place, by at most `steps` steps, and say whether that was enough.
 
     The last step is taken on trust: checking it would double the cost of the usual single step.
     `functions` are the addresses of `LINEARIZE` and `MOVE`, `loss` is a threshold and a softness,
@@ -52,8 +53,9 @@ def levenberg_marquardt(
             damping = max(100 * damping, 1e-6)
         decrease = solve_damped(systems[current], damping, factor, step)
         call_move(functions[1], accepted, constants, step, parameters)
-        if not decrease > 1e-5 * systems[current, -1]:
-            break
+        if not decrease * rows > _NEGLIGIBLE * systems[current, -1]:
+            return True
+    return False
 
 
 @inline

@@ -1,7 +1,7 @@
 """The default local optimization: Gauss-Newton steps on the true residual, under a narrowing threshold."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
@@ -9,36 +9,41 @@ from consensac.engine.parts import Candidate, Optimizer
 from consensac.engine.search import Search
 from consensac.numerics.memory import Array
 
+_RIVAL = 0.7  # of the best model's inliers
+_ROUNDS = 4
+
 
 @dataclass(frozen=True)
 class Narrowing(Optimizer):
-    """One step at each multiple of the threshold in `widths`, on at most `limit` inliers.
+    """One step for each band in `widths`, on at most `limit` inliers. A band's volume is given over the threshold's.
 
     A model that then rivals the best one reaches for further inliers, through `reach`, for as long as that pays.
     """
 
     widths: tuple[float, ...] = (1.5, 1.0)
-    reach: tuple[float, ...] = (3.0, 2.0, 1.5, 1.0, 1.0)
-    limit: int = 192
-    gate: float = 0.7
-    rounds: int = 3
+    reach: tuple[float, ...] = (6.0, 3.0, 1.8, 1.0, 1.0)
+    limit: int = 160
 
     def optimize(self, search: Search, start: Candidate) -> Candidate:
-        problem, score, (near, far) = search.problem, search.method.score, self._stages
+        problem, score, leader = search.problem, search.method.score, search.best
+        dimension, led = problem.model.residual_dimension, leader.inliers if leader else 0
+        near, far = _stages(self.widths, dimension, self.limit), _stages(self.reach, dimension, self.limit)
         refined = score.adopt(search, *problem.refine(start.parameters, near, search.threshold))
         best = refined if refined.score > start.score else start
-        if search.best is None or best.inliers >= self.gate * search.best.inliers:
-            for _ in range(self.rounds):
-                refined = score.adopt(search, *problem.refine(best.parameters, far, search.threshold))
-                if refined.score <= best.score:
-                    break
-                best, grown = refined, refined.inliers > 1.02 * best.inliers
-                if not grown:
-                    break
+        if best.inliers < _RIVAL * led or best.inliers == problem.count:
+            return best
+        if leader and leader is not start and abs(best.score - leader.score) < 0.002 * abs(leader.score):
+            return best  # the leader again, which has had its reach
+        for _ in range(_ROUNDS):
+            refined = score.adopt(search, *problem.refine(best.parameters, far, search.threshold))
+            if refined.score <= best.score:
+                break
+            best, grown = refined, refined.inliers > 1.02 * best.inliers
+            if not grown:
+                break
         return best
 
-    @cached_property
-    def _stages(self) -> list[Array]:
-        return [
-            np.array([(width, 0, 1, self.limit) for width in widths], float) for widths in (self.widths, self.reach)
-        ]
+
+@cache
+def _stages(volumes: tuple[float, ...], dimension: int, limit: int) -> Array:
+    return np.array([(volume ** (1 / dimension), 0, 1, limit) for volume in volumes], float)

@@ -16,15 +16,19 @@ from consensac.numerics.random import scramble
 
 @dataclass(frozen=True)
 class Progressive(Sampler):
-    """`horizon` is the paper's T_N: about that many samples on, sampling is uniform. None is the budget."""
+    """`horizon` is the paper's T_N: about that many samples on, sampling is uniform. None is the budget.
+
+    With `explore`, one sample in so many is uniform from the start, in case the ranking misleads.
+    """
 
     horizon: int | None = None
+    explore: int = 0
     guide: ClassVar[str] = "quality"
 
     def draw(self, search: Search, first: int, count: int) -> Array:
         problem = search.problem
         samples = np.empty((count, problem.model.sample_size), np.int64)
-        _draw(search.key, first, problem.places, self.horizon_for(search), samples)
+        _draw(search.key, first, problem.places, self.horizon_for(search), self.explore, samples)
         return samples
 
     def horizon_for(self, search: Search) -> int:
@@ -48,7 +52,7 @@ def growth(expected: float, due: int, pool: int, size: int) -> tuple[float, int]
 
 
 @kernel
-def _draw(key: int, first: int, ranking: Array, horizon: int, samples: Array) -> None:
+def _draw(key: int, first: int, ranking: Array, horizon: int, explore: int, samples: Array) -> None:
     size = pool = samples.shape[1]
     expected, due = first_expectation(horizon, size, len(ranking)), 1
     for index in range(len(samples)):
@@ -56,6 +60,9 @@ def _draw(key: int, first: int, ranking: Array, horizon: int, samples: Array) ->
             pool += 1
             expected, due = growth(expected, due, pool, size)
         sample = samples[index]
+        if explore and (first + index + 1) % explore == 0:
+            fill_distinct(scramble(key, first + index), len(ranking), sample, size)
+            continue
         forced = first + index < due  # a pool's samples all hold its newest row, so that none is drawn twice
         sample[size - 1] = pool - 1
         fill_distinct(scramble(key, first + index), pool - forced, sample, size - forced)

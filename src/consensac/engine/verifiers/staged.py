@@ -8,6 +8,7 @@ import numpy as np
 from consensac.engine.callbacks import call_measure
 from consensac.engine.parts import Candidate, Verifier
 from consensac.engine.problem import Hypotheses
+from consensac.engine.samplers.uniform import Uniform
 from consensac.engine.scores.truncated import TruncatedQuadratic
 from consensac.engine.search import Search
 from consensac.numerics.kernel import inline, kernel
@@ -22,28 +23,36 @@ class Staged(Verifier):
     """Up to `starts` hypotheses of a block go on, if they gain `share` of the best minimal model's score.
 
     The bar is set by minimal models alone, so that a refined best model cannot hide a new basin.
+    By default there are three starts, or one where a sample of two rows or fewer leaves little to vary.
     """
 
-    starts: int = 3
+    starts: int | None = None
     share: float = 0.8
 
     def contenders(self, search: Search, hypotheses: Hypotheses, count: int) -> list[tuple[Candidate, int]]:
         problem, score, record = search.problem, search.method.score, search.record
+        size = problem.model.sample_size
+        starts = self.starts or (3 if size > 2 else 1)
         native = type(score) is TruncatedQuadratic
-        leaders = np.empty((self.starts if native else len(hypotheses.origins) + 1, 3))
+        leaders = np.empty((starts if native else len(hypotheses.origins) + 1, 3))
         rejected = search.memory.get(self)
         if rejected is None:
             rejected = search.memory[self] = np.array([0.5, 50.0])
+        standard = 0.0
+        if record:
+            # Uniform sampling cannot expect to find a sparser model than this, so none is waited for.
+            findable = search.budget ** (-1 / size) if type(search.sampler) is Uniform else 0.0
+            standard = max(0.4 * findable, 0.7 * (record.inliers - size) / problem.count)
         found = _screen(
             *problem.measurer(), problem.coarse, problem.count, problem.buffer, hypotheses.parameters,
-            search.threshold, search.samples, self.share if native else 0.0, record.score if record and native else 0.0,
-            record.inliers if record else 0, problem.model.sample_size, rejected, leaders,
+            search.threshold, search.samples, self.share * native, record.score if record and native else 0.0,
+            standard, size, rejected, leaders,
         )  # fmt: skip
         contenders = [
             (score.adopt(search, problem.pick(hypotheses, int(index)), gain, int(inliers)), count)
             for gain, inliers, index in leaders[:found].tolist()
         ]
-        return contenders if native else sorted(contenders, key=lambda entry: -entry[0].score)[: self.starts]
+        return contenders if native else sorted(contenders, key=lambda entry: -entry[0].score)[:starts]
 
     def survival(self, search: Search) -> float:
         return 1 - 1 / _ODDS
@@ -52,14 +61,14 @@ class Staged(Verifier):
 @kernel
 def _screen(
     measurer: int, constants: Array, table: Array, rows: int, squares: Array, hypotheses: Array, threshold: float,
-    turn: int, share: float, record: float, record_inliers: int, sample_size: int, rejected: Array, leaders: Array,
+    turn: int, share: float, record: float, standard: float, sample_size: int, rejected: Array, leaders: Array,
 ) -> int:  # fmt: skip
     """Fill `leaders` with (gain, inliers, index), best first. `rejected` sums inliers and rows of bad models."""
     length, found = len(squares), 0
     reward = penalty = 0.0
     for index in range(len(hypotheses)):
         if index % 64 == 0 or penalty < 0:
-            reward, penalty = wald_steps(0.7 * (record_inliers - sample_size) / rows, rejected[0] / rejected[1])
+            reward, penalty = wald_steps(standard, rejected[0] / rejected[1])
         # The first row moves, lest an unlucky run of outliers reject every good hypothesis alike.
         start = (turn + (index >> 6)) * 7 * WIDEST % length
         gain, inliers, seen = sequential_test(
@@ -80,7 +89,7 @@ def _screen(
             rejected[1] += WIDEST
             continue
         if gain > record:
-            record, record_inliers, penalty = gain, int(inliers), -1.0
+            record, standard, penalty = gain, max(standard, 0.7 * (inliers - sample_size) / rows), -1.0
         place = found
         found = min(found + 1, len(leaders))
         while place > 0 and leaders[place - 1, 0] < gain:
