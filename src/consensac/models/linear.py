@@ -53,7 +53,7 @@ class Linear(Model):
 
     name = "linear model"
     residual_dimension = 1
-    max_samples = 20_000
+    max_samples = 50_000
     repeats_count, bounded = True, False
     problem_type = _LinearProblem
 

@@ -61,9 +61,9 @@ class LeastQuantile(CompiledScore):
             raise InputError(f"quantile must be above 0 and at most 1, not {self.quantile}")
 
     def rank(self, problem: Problem) -> int:
-        """h: for the median of n rows and samples of m, `(n + m) // 2`."""
+        """h: for the median of n rows and samples of m, `(n + m + 1) // 2`."""
         size = problem.model.sample_size
-        return min(size + max(int(self.quantile * (problem.count - size)), 1), problem.count)
+        return min(size + math.ceil(self.quantile * (problem.count - size)), problem.count)
 
     def settings(self, search: Search) -> tuple[float, ...]:
         return (self.rank(search.problem),)
