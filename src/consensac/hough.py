@@ -7,4 +7,15 @@ from consensac.voting.randomized import randomized
 from consensac.voting.results import Accumulator, Circle, Detections, Line, Peak
 from consensac.voting.voters import Edges
 
-__all__ = ["Accumulator", "Circle", "Detections", "Edges", "Line", "Peak", "accumulate", "circles", "lines", "randomized"]
+__all__ = [
+    "Accumulator",
+    "Circle",
+    "Detections",
+    "Edges",
+    "Line",
+    "Peak",
+    "accumulate",
+    "circles",
+    "lines",
+    "randomized",
+]

@@ -37,10 +37,10 @@ def lines(
 
     pixels = _read(image, plot)
     found = hough.lines(find_edges(pixels), threshold=threshold, min_votes=min_votes, max_lines=most)
-    table = [f"{'distance':>10}{'angle':>9}{'votes':>7}  from, to"]
+    table = [f"{'distance':>10}{'angle':>11}{'votes':>7}  from, to"]
     for line in found:
         ends = ", ".join(f"({x:.0f}, {y:.0f})" for x, y in line.ends)
-        table.append(f"{line.distance:10.1f}{math.degrees(line.angle):5.1f} deg{line.votes:7}  {ends}")
+        table.append(f"{line.distance:10.1f}{math.degrees(line.angle):7.1f} deg{line.votes:7}  {ends}")
     _report("line", image, pixels, found, table, as_json, plot)
 
 
@@ -95,7 +95,9 @@ def _read(image: Path, plot: Path | None) -> Any:
     return read_image(image)
 
 
-def _report(kind: str, image: Path, pixels: Any, found: Any, table: list[str], as_json: bool, plot: Path | None) -> None:
+def _report(
+    kind: str, image: Path, pixels: Any, found: Any, table: list[str], as_json: bool, plot: Path | None
+) -> None:
     from consensac.io.results import to_json
 
     headline = f"{len(found) or 'no'} {kind}{'s' * (len(found) != 1)} among {len(found.points):,} edge pixels"

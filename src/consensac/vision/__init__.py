@@ -1,5 +1,6 @@
 """From photographs to answers. Every function takes file paths, or grey, RGB or RGBA arrays."""
 
+from consensac.vision.edges import find_edges
 from consensac.vision.features import Features, detect_features
 from consensac.vision.matching import FeatureMatches, match_features
 from consensac.vision.object_index import ObjectIndex
@@ -18,6 +19,7 @@ __all__ = [
     "Panorama",
     "align_rows",
     "detect_features",
+    "find_edges",
     "match_features",
     "match_images",
     "recognize",

@@ -39,9 +39,7 @@ def find_edges(image: ImageSource, *, spacing: float | None = None) -> Edges:
 
     # Canny follows the colour channel that changes most, so the gradients do too.
     channels = 1 if is_grey else 3
-    gradients = np.stack([along.reshape(-1, channels)[marked] for along in (along_x, along_y)], -1).astype(
-        float
-    )
+    gradients = np.stack([along.reshape(-1, channels)[marked] for along in (along_x, along_y)], -1).astype(float)
     strongest = 0 if is_grey else np.einsum("ijk,ijk->ij", gradients, gradients).argmax(axis=1)
     return Edges((points + 0.5) * spacing - 0.5, gradients[np.arange(len(marked)), strongest], float(spacing))
 
@@ -55,6 +53,7 @@ def _strong_response(along_x: np.ndarray, along_y: np.ndarray) -> float:
     """Canny's upper threshold: above the noise of the smooth parts, and a share of the strongest edges."""
     stride = max(1, round(math.sqrt(along_x.size / 4000)))
     responses = np.sort(np.hypot(along_x[::stride, ::stride], along_y[::stride, ::stride]), axis=None)
-    noise, strong = responses[len(responses) // 4], responses[len(responses) * 99 // 100]
-    # A pattern that fills the image has no smooth parts, and must keep its edges all the same.
-    return float(max(FAINTEST, min(6 * noise, 0.85 * responses[-1]), 0.2 * strong))
+    noise, common, strong = (float(responses[len(responses) * percent // 100]) for percent in (25, 75, 99))
+    if strong < 1.4 * common:  # Not the long tail of noise: a pattern that fills the image.
+        return max(FAINTEST, strong / 2)
+    return max(FAINTEST, 6 * noise, strong / 5)

@@ -21,6 +21,7 @@ CLUMP = 4.0  # Edge pixels come in runs, so this many count as one independent v
 CONTRAST = 1.2  # Loose points are never spread quite evenly, so their ground counts for this much more.
 PASSES = 8
 
+
 class Rules(NamedTuple):
     """How bands are sized and judged. Lengths are in steps."""
 
@@ -121,19 +122,23 @@ def _best_band(
     ceiling = np.inf
     if rules.pixel and not is_round:
         ceiling = max(_median_bin(sums, 0), _median_bin(sums, REACH + 3)) + 1.0
+    core = CORE + 2 * rules.traced  # A peak lies on one edge of a stroke, and the band must reach the other.
     best, band = -1.0, (REACH, 1, 0.0, 1.0)
     for width in range(3 if rules.fixed_band else 1, _widest_band(radius, rules) + 1):
         first, votes = REACH, -1
-        for start in range(REACH - CORE, REACH + CORE + 2 - width):
+        for start in range(REACH - core, REACH + core + 2 - width):
             inside = sums[1, start + width] - sums[1, start]
             if inside > votes or (inside == votes and start <= REACH - width // 2):
                 first, votes = start, inside
         last = first + width
+        if is_round:  # Circles that touch share points, but most must be the new one's own.
+            votes = min(sums[0, last] - sums[0, first], votes + votes // 2)
         inner, inner_area = sums[0, first], _area(0, first, radius)
         outer, outer_area = sums[0, end] - sums[0, last] + 0.5 * min(unit, 1.0), _area(last, end, radius)
-        if inner_area < 1 or (is_round and rules.traced):  # An embossed coin is busier inside than out.
-            ground = (inner + outer) / (inner_area + outer_area)
-        else:  # The denser side, or else the border of any textured region would be a shape.
+        ground = (inner + outer) / (inner_area + outer_area)
+        # The denser side counts, or else the border of any textured region would be a shape.
+        # The rim of an embossed coin is just such a border.
+        if inner_area >= 1 and not (is_round and rules.traced):
             ground = max(inner / inner_area, outer / outer_area)
         if not rules.pixel:
             # A smooth hill of points is no shape, however many it has: the band needs shoulders.
@@ -149,7 +154,7 @@ def _best_band(
 @inline
 def _widest_band(radius: float, rules: Rules) -> int:
     """The most bins in a band. A small circle gets few, or it would cover a square as well."""
-    return 3 if rules.fixed_band else int(min(WIDEST, 2.5 + radius / (6 if rules.pixel else 3)))
+    return 3 if rules.fixed_band else int(min(WIDEST + rules.traced, 2.5 + radius / (6 if rules.pixel else 3)))
 
 
 @kernel(allocates=True)
@@ -164,7 +169,7 @@ def settle(
     settled = False
     for attempt in range(PASSES + 1):
         radius = shape[0] if is_round else np.inf
-        if not radius > 1:
+        if not (radius > 1 and abs(shape[0]) < 1e9):
             break
         # Nothing made is perfectly round, so a large circle of pixels gets a wider band.
         slack = radius / 100 if is_round and rules.pixel and not rules.fixed_band else 0.0
@@ -200,3 +205,7 @@ def is_significant(votes: float, expected: float, places: int, freedom: int, rul
     return min(evidence, spread) >= rules.min_evidence
 
 
+@inline
+def fringe(threshold: float, rules: Rules) -> float:
+    """How far from a shape its stragglers lie, which must not make a second shape beside it."""
+    return threshold if rules.fixed_band else 1.3 * threshold

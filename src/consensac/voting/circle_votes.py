@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from consensac.numerics.kernel import kernel
+from consensac.voting.flags import new_flags, true_indices
 from consensac.voting.nearby import as_table
 
 SURROUND = 4  # How many cells from a peak its surroundings are sampled.
@@ -96,10 +97,11 @@ def find_peaks(votes: np.ndarray, grid: Grid, least: float, deviations: float) -
     peaks = [(0.0, 0.0, 0.0) for _ in range(0)]
     border, floor = SURROUND * (columns + 1), np.int32(least)
     inner = sums[border : len(sums) - border]
+    high = new_flags(len(inner))
     for k in range(len(inner)):
+        high[k] = inner[k] >= floor
+    for k in true_indices(high):
         count, i = inner[k], k + border
-        if count < floor:
-            continue
         up, down = i - columns, i + columns
         earlier = max(sums[up - 1], sums[up], sums[up + 1], sums[i - 1])
         if (count <= earlier) | (count < max(sums[down - 1], sums[down], sums[down + 1], sums[i + 1])):

@@ -3,8 +3,9 @@
 import numpy as np
 
 from consensac.numerics.kernel import kernel
-from consensac.voting import nearby, bands
+from consensac.voting import bands, nearby
 from consensac.voting.bands import REACH, Rules
+from consensac.voting.flags import new_flags, true_indices
 
 BLOCK = 1024  # Voters whose cells are computed at once; they stay in the first-level cache.
 
@@ -63,7 +64,8 @@ def find_peaks(votes: np.ndarray, rules: Rules) -> np.ndarray:
     # Loose points scatter over several cells, so theirs are summed.
     blur = int(rules.finest) if rules.fixed_band else 0 if rules.pixel else 2
     reach = REACH * max(blur, 1)
-    least = max(2, rules.min_votes // 3, int(rules.min_evidence / 4))
+    floor = np.int32(max(2, rules.min_votes // 3, int(rules.min_evidence / 4)))
+    is_peak = new_flags(distances)
     wanted = rules.min_evidence * (1.0 if rules.traced else 0.4)
     peaks = [(0.0, 0.0, 0.0) for _ in range(0)]
     sums = np.zeros(distances + 2 * reach + 1, np.int32)
@@ -84,21 +86,18 @@ def find_peaks(votes: np.ndarray, rules: Rules) -> np.ndarray:
             total += row[k]
             sums[reach + 1 + k] = total
         sums[reach + 1 + distances :] = total
-        for k in range(1, distances - 1):
+        for k in range(distances - 2):
+            earlier = max(before[k], before[k + 1], before[k + 2], row[k])
+            later = max(after[k], after[k + 1], after[k + 2], row[k + 2], floor)
+            is_peak[k + 1] = (row[k + 1] > earlier) & (row[k + 1] >= later)
+        for k in true_indices(is_peak):
             count = row[k]
-            if count < least:
-                continue
-            earlier = max(before[k - 1], before[k], before[k + 1], row[k - 1])
-            if (count <= earlier) | (count < max(after[k - 1], after[k], after[k + 1], row[k + 1])):
-                continue
             gap = 2 + 2 * blur
             sides = max(sums[k + reach - gap] - sums[k], sums[k + 2 * reach + 1] - sums[k + reach + 1 + gap])
             ground = (sides + 0.5) / (reach - gap)
             if count - ground < max(rules.min_votes / 3, np.sqrt(2 * ground * wanted)):
                 continue
             crowded = rules.pixel > 0 and not rules.traced and 25 * count > distances  # Its votes come in runs.
-            if bands.surprise(count, ground) >= wanted * (1.7 if crowded else 1.0):
+            if bands.surprise(count, ground) >= wanted * (2.1 if crowded else 1.0):
                 peaks.append((float(k - distances // 2), (angle - 1) * np.pi / angles, count - ground))
     return nearby.as_table(peaks, 3)
-
-

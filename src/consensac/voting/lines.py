@@ -8,7 +8,7 @@ import numpy as np
 
 from consensac.errors import InputError
 from consensac.numerics.kernel import inline, kernel
-from consensac.voting import nearby, bands, line_votes
+from consensac.voting import bands, line_votes, nearby
 from consensac.voting.bands import REACH, Rules
 from consensac.voting.results import (
     MEMORY_LIMIT,
@@ -24,6 +24,7 @@ from consensac.voting.voters import Tiles, read_voters
 
 CHANCE_RUN = 5  # Any curve is straight for this many places, of four pixels, so runs count from there on.
 SHORTEST = 0.05  # Of the diagonal: the unbroken length that a traced line needs.
+TWIN_GAP = 0.009  # Of the diagonal: traced lines this close, at a small angle, are one stroke.
 TWIN_ANGLE = math.radians(5)
 
 
@@ -134,7 +135,9 @@ def _busiest(occupied: np.ndarray, window: int) -> int:
 
 
 @inline
-def _extent(near: np.ndarray, count: int, occupied: np.ndarray, diagonal: float, place: float, trim: bool) -> tuple[float, float, int, float]:
+def _extent(
+    near: np.ndarray, count: int, occupied: np.ndarray, diagonal: float, place: float, trim: bool
+) -> tuple[float, float, int, float]:
     """Where along the line its voters start and stop, in how many places they lie, and their unbroken length.
 
     `trim` leaves stray voters beyond the last unbroken runs out of the extent.
@@ -158,14 +161,14 @@ def _extent(near: np.ndarray, count: int, occupied: np.ndarray, diagonal: float,
 
 
 @inline
-def _has_twin(found: np.ndarray, shape: np.ndarray, start: float, stop: float, threshold: float) -> bool:
-    """Whether the stretch from `start` to `stop` is only more of a found line that is slightly bent."""
+def _has_twin(found: np.ndarray, shape: np.ndarray, start: float, stop: float, threshold: float, gap: float) -> bool:
+    """Whether the stretch from `start` to `stop` is only more of a found line that is bent or thick."""
     for other in found:
         turn = other[1] - shape[1]
         if abs(turn - np.pi * np.rint(turn / np.pi)) < TWIN_ANGLE:
             first = shape[0] * np.cos(turn) - start * np.sin(turn) - other[0]
             last = shape[0] * np.cos(turn) - stop * np.sin(turn) - other[0]
-            if first * last < 0 or min(abs(first), abs(last)) < threshold + other[5]:
+            if first * last < 0 or min(abs(first), abs(last)) < max(threshold + other[5], gap):
                 return True
     return False
 
@@ -203,7 +206,9 @@ def _trace(tiles: Tiles, peaks: np.ndarray, diagonal: float, rules: Rules, label
         if rules.traced and rules.min_evidence:
             if unbroken < SHORTEST * diagonal:
                 continue
-            if not rules.fixed_band and _has_twin(found[:lines_found], shape, start, stop, threshold):
+            if not rules.fixed_band and _has_twin(
+                found[:lines_found], shape, start, stop, threshold, TWIN_GAP * diagonal
+            ):
                 continue
         nearby.refit(near, count, shape, False)
         nearby.measure(near, count, shape, False)
@@ -211,5 +216,5 @@ def _trace(tiles: Tiles, peaks: np.ndarray, diagonal: float, rules: Rules, label
         for column, value in enumerate((shape[0], shape[1], start, stop, float(votes), threshold)):
             found[lines_found, column] = value
         lines_found += 1
-        nearby.claim(near, members[:count], labels, lines_found, threshold * (1 if rules.fixed_band else 1.3))
+        nearby.claim(near, members[:count], labels, lines_found, bands.fringe(threshold, rules))
     return found[:lines_found]

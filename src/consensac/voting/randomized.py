@@ -11,13 +11,13 @@ import numpy as np
 
 from consensac.engine.callbacks import call_measure
 from consensac.engine.method import Method
-from consensac.engine.model import Model
 from consensac.engine.options import Options
+from consensac.engine.own_model import as_model
 from consensac.engine.preparation import prepare
-from consensac.engine.problem import Parameters, Problem
+from consensac.engine.problem import Parameters
+from consensac.engine.samplers.uniform import Uniform
 from consensac.engine.search import Search
 from consensac.engine.verdict import Status, judge
-from consensac.errors import InputError
 from consensac.numerics.kernel import kernel
 from consensac.voting.results import (
     MEMORY_LIMIT,
@@ -29,7 +29,7 @@ from consensac.voting.results import (
     ranked_peaks,
 )
 
-FIRST_SAMPLES = 2048
+FIRST_SAMPLES, MOST_SAMPLES = 2048, 131_072
 CELL_SIDES = 2.0 ** -np.arange(1, 9)  # Over the data's spread. The noise is unknown, so all are tried.
 PEAKS_PER_SIDE = 4
 MOST_PROBES = 6
@@ -41,7 +41,7 @@ def randomized(
     model: Any,
     *arrays: Any,
     threshold: float | None = None,
-    max_samples: int = 131_072,
+    max_samples: int | None = None,
     max_peaks: int | None = None,
     seed: int | np.random.Generator | None = 0,
     memory_limit: float = MEMORY_LIMIT,
@@ -53,20 +53,20 @@ def randomized(
     Args:
         model: anything that `find` takes, and `arrays` its data.
         threshold: the largest residual of a voter. `None` estimates one for each instance.
-        max_samples: give up when so many samples have shown no further instance.
+        max_samples: give up when so many samples have shown no further instance. `None` is 131,072 for a
+            built-in model, and your own model's budget.
         max_peaks: stop after so many instances.
         seed: an integer, a `numpy.random.Generator`, or `None` for fresh entropy.
         memory_limit: the most bytes that the votes may take.
     """
-    check_counts(max_samples=max_samples or 0, max_peaks=max_peaks)
+    check_counts(max_samples=max_samples, max_peaks=max_peaks)
     options = Options(threshold=threshold, seed=seed)
-    if not isinstance(model, Model):
-        raise InputError(f"model must be one of consensac.models, not {model!r}")
-    formulas = model.formulas
-    bytes_each = 16 * (formulas.size + model.sample_size + 2 * MOST_PROBES)
-    check_memory(max_samples * formulas.max_solutions, bytes_each, memory_limit, "use fewer max_samples")
-    dataset, key = model.load(*arrays), options.key()
+    dataset, key = as_model(model).load(*arrays), options.key()
     problem = prepare(dataset, options, True, key)
+    model = problem.model
+    max_samples = max_samples or (MOST_SAMPLES if problem.compiled else model.max_samples)
+    bytes_each = 8 * (model.sample_size + 4 * MOST_PROBES)
+    check_memory(max_samples * model.formulas.max_solutions, bytes_each, memory_limit, "use fewer max_samples")
     given = None if threshold is None else float(threshold) / dataset.unit
 
     models: list[Any] = []
@@ -75,8 +75,7 @@ def randomized(
     samples = min(FIRST_SAMPLES, max_samples)
     while problem.count > model.sample_size and len(models) != max_peaks:
         key += 1
-        method = Method()
-        search = Search(problem, method, method.sampler_for(None), given, samples, options.confidence, key)
+        search = Search(problem, Method(), Uniform(), given, samples, options.confidence, key)
         ballot = _Ballot(search, samples)
         _elect(search, ballot)
         accepted = search.best is not None and judge(search)[0] is Status.OK
@@ -86,7 +85,9 @@ def randomized(
             models.append(model.export(search.best.parameters, dataset.frame))
             near = problem.residuals(search.best.parameters) <= (threshold or search.final_threshold * dataset.unit)
             labels[near & (labels == 0)] = len(models)
-            problem = problem.subset(np.flatnonzero(~(problem.squares(search.best.parameters) <= search.threshold**2)), key)
+            problem = problem.subset(
+                np.flatnonzero(~(problem.squares(search.best.parameters) <= search.threshold**2)), key
+            )
         elif samples == max_samples:
             break
         else:
@@ -100,15 +101,27 @@ class _Ballot:
 
     def __init__(self, search: Search, samples: int) -> None:
         problem = self.problem = search.problem
-        self.hypotheses = problem.solve(search.sampler.draw(search, 0, samples))
-        count = len(self.hypotheses.origins)
-        search.samples, search.hypotheses = samples, count
+        self.samples = search.sampler.draw(search, 0, samples)
         # The rows are shuffled, so the first few are a random choice.
         probes = min(problem.model.freedom + 1, MOST_PROBES, problem.count)
-        self.places = np.empty((count, probes), np.float32)
-        _probe(*problem.measurer(), self.hypotheses.parameters, problem.coarse, problem.buffer, self.places)
+        block = FIRST_SAMPLES if problem.compiled else problem.largest_block
+        places, origins = [], []
+        for start in range(0, samples, block):
+            hypotheses = problem.solve(self.samples[start : start + block])
+            places.append(np.empty((len(hypotheses.origins), probes), np.float32))
+            origins.append(start + hypotheses.origins)
+            _probe(*problem.measurer(), hypotheses.parameters, problem.coarse, problem.buffer, places[-1])
+        self.origins, self.places = np.concatenate(origins), np.concatenate(places)
         self.valid = np.flatnonzero(np.isfinite(self.places).all(axis=1))
         self.places = self.places[self.valid] / problem.dataset.spread
+        search.samples, search.hypotheses = samples, len(self.origins)
+
+    def solve_again(self, hypothesis: int) -> Parameters | None:
+        """Only the votes are kept, since few hypotheses are ever wanted again."""
+        origin = self.origins[hypothesis]
+        solutions = self.problem.solve(self.samples[origin : origin + 1])
+        index = hypothesis - int(self.origins.searchsorted(origin))
+        return self.problem.pick(solutions, index) if index < len(solutions.origins) else None
 
     def fullest(self, side: float, most: int) -> list[tuple[Parameters, int]]:
         """The cells with most votes: for each, the hypothesis nearest its voters' middle, and its votes."""
@@ -119,7 +132,8 @@ class _Ballot:
             members = np.flatnonzero(cells == names[peak])
             offsets = self.places[members] - self.places[members].mean(axis=0)
             typical = self.valid[members[np.abs(offsets).sum(axis=1).argmin()]]
-            peaks.append((self.problem.pick(self.hypotheses, int(typical)), int(votes[peak])))
+            if (parameters := self.solve_again(int(typical))) is not None:
+                peaks.append((parameters, int(votes[peak])))
         return peaks
 
     def accumulator(self, search: Search) -> Accumulator:
@@ -148,7 +162,12 @@ def _elect(search: Search, ballot: _Ballot) -> None:
 
 @kernel
 def _probe(
-    measurer: int, constants: np.ndarray, parameters: np.ndarray, table: np.ndarray, squares: np.ndarray, places: np.ndarray
+    measurer: int,
+    constants: np.ndarray,
+    parameters: np.ndarray,
+    table: np.ndarray,
+    squares: np.ndarray,
+    places: np.ndarray,
 ) -> None:
     """Each hypothesis's residuals at the first rows."""
     for index in range(len(places)):

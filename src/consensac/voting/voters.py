@@ -8,6 +8,7 @@ import numpy as np
 from consensac.engine.arrays import as_numbers
 from consensac.errors import InputError
 from consensac.numerics.kernel import kernel
+from consensac.voting.flags import new_flags, true_indices
 
 STEPS_ON_DIAGONAL = 200
 PIXEL_EXTENTS = (32, 8192)  # Whole-numbered points that span this much are taken for pixels.
@@ -67,9 +68,7 @@ def read_voters(data: Any, gradients: Any, step: float | None) -> Voters:
     if data.shape[1:] == (1, 2):  # As OpenCV gives points.
         data = data[:, 0]
     if data.ndim != 2 or data.shape[1] < 2:
-        raise InputError(
-            f"expected points of shape (n, 2) or an edge image of shape (height, width), not {data.shape}"
-        )
+        raise InputError(f"expected points of shape (n, 2) or an edge image of shape (height, width), not {data.shape}")
     if data.shape[1] == 2 and data.dtype != bool:
         return _from_points(data, gradients, step, None)
     return _from_image(data, gradients, step)
@@ -77,9 +76,9 @@ def read_voters(data: Any, gradients: Any, step: float | None) -> Voters:
 
 def marked_pixels(image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The flat indices of an image's nonzero pixels, and their (x, y)."""
-    flags = np.zeros(image.size // 8 * 8 + 8, np.bool_)
+    flags = new_flags(image.size)
     np.not_equal(image, 0, out=flags[: image.size].reshape(image.shape))
-    return _scan(flags.view(np.uint8), flags.view(np.uint64), int(np.count_nonzero(flags)), image.shape[1])
+    return _scan(flags, image.shape[1])
 
 
 def _from_image(image: np.ndarray, gradients: Any, step: float | None) -> Voters:
@@ -88,7 +87,7 @@ def _from_image(image: np.ndarray, gradients: Any, step: float | None) -> Voters
     if np.count_nonzero(values != values[:1]):
         raise InputError(
             f"an array of shape {image.shape} is read as an edge image, which holds zero and one other "
-            "value. Points have shape (n, 2), and consensac.vision.edges.find_edges takes a photograph"
+            "value. Points have shape (n, 2), and consensac.vision.find_edges takes a photograph"
         )
     if gradients is not None:
         if not isinstance(gradients, tuple | list | np.ndarray) or len(gradients) != 2:
@@ -155,26 +154,15 @@ def _bounds(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @kernel(allocates=True)
-def _scan(flags: np.ndarray, words: np.ndarray, total: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """Skips eight empty pixels at a time, and has no branch that depends on one pixel."""
-    busy, marked = np.empty(min(total, len(words)) + 1, np.uint64), np.empty(total + 1, np.int64)
-    count = np.uint64(0)
-    for word in range(len(words)):
-        busy[count] = word
-        count += np.uint64(words[word] != 0)
-    found = np.uint64(0)
-    for word in busy[:count]:
-        for offset in range(8):
-            pixel = word * np.uint64(8) + np.uint64(offset)
-            marked[found] = pixel
-            found += np.uint64(flags[pixel])
-    points = np.empty((total, 2))
+def _scan(flags: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+    marked = true_indices(flags)
+    points = np.empty((len(marked), 2))
     row = 0
-    for i in range(total):
+    for i in range(len(marked)):
         while marked[i] >= (row + 1) * width:
             row += 1
         points[i, 0], points[i, 1] = marked[i] - row * width, row
-    return marked[:total], points
+    return marked, points
 
 
 @kernel(allocates=True)
