@@ -16,6 +16,8 @@ from .engine.verdict import Status as Status
 from .errors import InputError as InputError
 from .fit import Fit as Fit
 from .fitting import find as find
+from .model_selection import Selection as Selection
+from .model_selection import select_two_view as select_two_view
 from .multiple.finding import find_multiple as find_multiple
 from .multiple.instances import Instances as Instances
 from .presets import preset as preset

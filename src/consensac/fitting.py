@@ -11,7 +11,7 @@ from consensac.engine.options import Keywords, Options
 from consensac.engine.own_model import as_model
 from consensac.engine.preparation import prepare
 from consensac.engine.search import Search
-from consensac.engine.verdict import Status, count_rows, judge
+from consensac.engine.verdict import Status, judge
 from consensac.fit import Fit
 from consensac.presets import resolve_method
 
@@ -27,6 +27,11 @@ def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
     50
     """
     options = Options(**keywords)
+    return report(search_for(model, arrays, options), options.threshold)
+
+
+def search_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Search:
+    """Check the call, and search to the end."""
     deadline = math.inf if options.time_limit is None else time.perf_counter() + options.time_limit
     method, key = resolve_method(options.method), options.key()
     model = as_model(model)
@@ -38,11 +43,10 @@ def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
     search = Search(problem, method, sampler, threshold, budget, options.confidence, key, deadline)
     for part in method.parts:
         part.check(search)
-    if problem.count < problem.model.sample_size and (verdict := count_rows(problem)):
-        return Fit.failure(*verdict, dataset.count, options.threshold)
-    search.run()
-    search.finish()
-    return report(search, options.threshold)
+    if problem.count >= problem.model.sample_size:
+        search.run()
+        search.finish()
+    return search
 
 
 def report(search: Search, given_threshold: float | None) -> Fit[Any]:

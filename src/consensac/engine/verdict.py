@@ -40,7 +40,9 @@ def count_rows(problem: Problem) -> Verdict | None:
 def judge(search: Search) -> Verdict:
     best, model = search.best, search.problem.model
     if not search.method.verdict:
-        return (Status.OK, "the method gives no verdict") if best else _nothing_found(search)
+        return (
+            (Status.OK, "the method gives no verdict") if best else count_rows(search.problem) or _nothing_found(search)
+        )
     problem = search.problem if search.method.prune else distinct(search.problem, search.key)
     if verdict := count_rows(problem):
         return verdict
