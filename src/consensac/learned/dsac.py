@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from consensac.errors import InputError
+from consensac.errors import InputError, require
 from consensac.learned.score_function import pool_log_probabilities, score_function_surrogate
 
 if TYPE_CHECKING:
+    import torch
     from torch import Tensor
+else:
+    torch = require("torch", "torch")
 
 
 class Task(Protocol):
@@ -20,7 +23,9 @@ class Task(Protocol):
     Every method is differentiable in the points, and returns finite numbers even for a degenerate set.
     """
 
-    sample_size: int
+    @property
+    def sample_size(self) -> int:
+        """The number n of points in a minimal set."""
 
     def solve(self, points: Tensor, sets: Tensor) -> Tensor:
         """Points (B, N, D) and the row numbers of minimal sets (B, H, n) give models (B, H, ...)."""
@@ -62,9 +67,10 @@ class DSAC:
             pools = points.new_tensor(rng.integers(count, size=(batch, *shape))).long()
             return self.pool_losses(task, points, pools).mean()
         log_weights = log_weights.log_softmax(-1)
-        weights = log_weights.detach().cpu().double().exp().numpy()
-        drawn = np.stack([rng.choice(count, shape, p=row / row.sum()) for row in weights])
-        pools = points.new_tensor(drawn).long()
+        cumulative = log_weights.detach().cpu().double().exp().cumsum(-1)
+        chances = cumulative.new_tensor(rng.random((batch, *shape))).flatten(1) * cumulative[:, -1:]
+        drawn = torch.searchsorted(cumulative, chances).clamp(max=count - 1)
+        pools = drawn.reshape(batch, *shape).to(points.device)
         losses = self.pool_losses(task, points, pools)
         return score_function_surrogate(pool_log_probabilities(log_weights, pools), losses)
 

@@ -53,15 +53,17 @@ def find_horizon(image: ImageSource, weights: str | Path | None = None, *, seed:
     line = consensac.find_line(
         points, threshold=INLIER_DISTANCE, sampling_weights=sampling, max_samples=_HYPOTHESES, seed=seed
     ).candidate
-    # Without evidence the points stay at their anchors, and a strip of them is as good a line as any.
-    level = line is not None and abs(line.direction[1]) < abs(line.direction[0])
-    slope = line.direction[1] / line.direction[0] if level else 0.0
-    intercept = line.point[1] - slope * line.point[0] if level else (np.exp(log_heights) @ ROW_Y).mean()
+    if line is not None and abs(line.direction[1]) < abs(line.direction[0]):
+        slope = line.direction[1] / line.direction[0]
+        intercept = line.point[1] - slope * line.point[0]
+    else:
+        # Without evidence the points stay at their anchors, and a strip of them is as good a line as any.
+        slope, intercept = np.polyfit(STRIP_X, np.exp(log_heights) @ ROW_Y, 1)
 
     gaps = np.abs(ROW_Y - (slope * STRIP_X + intercept)[:, None])
     spread, side = float((np.exp(log_heights) * gaps).sum(1).mean()), max(pixels.shape[:2])
     reason = ""
-    if not level or spread > _LARGEST_SPREAD:
+    if spread > _LARGEST_SPREAD:
         reason = f"too little in the picture fixes a horizon: it is uncertain by {spread * side:.0f} pixels"
     a, b, c = np.linalg.solve(pixel_from_grid.T, [slope, -1, intercept])
     ends = float(-c / b), float(-(a * (pixels.shape[1] - 1) + c) / b)

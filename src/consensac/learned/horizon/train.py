@@ -130,8 +130,8 @@ def train_horizon(
     with checkpoint_beside(output) as checkpoint:
         examples = make_examples(panoramas, photos, views, seed)
         recipe = {
-            "data": [zlib.crc32(part) for part in examples],
-            "start": [zlib.crc32(arrays[name]) for name in sorted(arrays)],
+            "data": [zlib.crc32(part.data) for part in examples],
+            "start": [zlib.crc32(arrays[name].data) for name in sorted(arrays)],
             "guidance": guidance,
         }
         losses = train(network, stages, device=target, seed=seed, checkpoint=checkpoint, recipe=recipe)

@@ -51,7 +51,8 @@ class Scene:
         fit = consensac.find_absolute_pose(x, X, K, **options)
         if fit and fit.inliers.mean() < _LEAST_INLIER_SHARE:
             reason = f"only {fit.inliers.sum()} of {len(x)} cells agree: the picture shows too little of this scene"
-            return replace(fit, status=consensac.Status.NO_MODEL, reason=reason)
+            refusal = consensac.Fit.failure(consensac.Status.NO_MODEL, reason, len(x), fit.threshold)
+            return replace(refusal, candidate=fit.candidate, residuals=fit.residuals, samples=fit.samples)
         return fit
 
     def correspondences(self, image: ImageSource, K: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
