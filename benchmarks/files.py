@@ -75,9 +75,7 @@ def best_times(calls, repeats):
 def time_reader(path):
     name, read = LIBRARIES[path.suffix]
     library, reader = best_times([lambda: read(path), lambda: ours(path)], repeats=5)
-    print(
-        f"{path.name:14}{name:13}{library * 1e3:8.1f} ms   ours {reader * 1e3:8.1f} ms   {reader / library:.2f}x"
-    )
+    print(f"{path.name:14}{name:13}{library * 1e3:8.1f} ms   ours {reader * 1e3:8.1f} ms   {reader / library:.2f}x")
 
 
 def time_command(*arguments):

@@ -17,14 +17,14 @@ def demo(
     """Fit the epipolar geometry of two photographs that ship with the package, and draw it."""
     import consensac
     from consensac.cli.outcome import Outcome
-    from consensac.io.demo import CREDIT, IMAGES, MATCHES
+    from consensac.io.demo import CREDIT, IMAGE, MATCHES
     from consensac.io.matches import read_matches
     from consensac.io.reading import read_table
     from consensac.io.writing import write_table
     from consensac.plots import check_picture
     from consensac.plots.demo import save_demo_picture
 
-    check_picture(output, IMAGES)
+    check_picture(output)
     if matches is not None:
         write_table(matches, read_table(MATCHES), inputs=[MATCHES])
     pairs = read_matches(MATCHES)
@@ -32,6 +32,6 @@ def demo(
     outcome = Outcome.of_fit(consensac.find_fundamental(pairs.x1, pairs.x2))
     headline = outcome.headline("fundamental")
     print(headline, *outcome.details(), sep="\n")
-    save_demo_picture(output, IMAGES, pairs.x1, pairs.x2, outcome.labels > 0, headline, CREDIT)
+    save_demo_picture(output, IMAGE, pairs.x1, pairs.x2, outcome.labels > 0, headline, CREDIT)
     print(f"wrote {output}")
     raise typer.Exit(0 if outcome else NO_MODEL)

@@ -45,7 +45,7 @@ def fit(
     distortion2: Annotated[Text, _option("The second camera's, if it differs.", "K1,K2,P1,P2,...")] = None,
     normal: Annotated[Text, _option("Only planes that face this way, such as the ground.", "X,Y,Z")] = None,
     parallel_to: Annotated[Text, _option("Only planes along this direction, such as walls.", "X,Y,Z")] = None,
-    max_angle: Annotated[float | None, _option("How far a plane may tilt from that.", "DEGREES")] = None,
+    max_angle: Annotated[float | None, _option("How far a plane may tilt from that (10).", "DEGREES")] = None,
     radius_range: Annotated[Text, _option("Only shapes with a radius in this range.", "LOW,HIGH")] = None,
     normals: Annotated[Text, _option("The columns with the points' normals.", "A,B,C")] = None,
 ) -> None:

@@ -68,6 +68,8 @@ class Request:
         ):
             if len(given := [_flag(option) for option in rivals if self._given(option)]) > 1:
                 raise InputError(f"give only one of {' and '.join(given)}")
+        if self.max_angle is not None and not (self.normal or self.parallel_to):
+            raise InputError("--max-angle needs a direction: give --normal or --parallel-to")
         if self.max_angle is not None and not 0 < self.max_angle <= 90:
             raise InputError(f"--max-angle is in degrees, above 0 and at most 90, not {self.max_angle:g}")
         _ = self.model_keywords, self.camera_values

@@ -4,5 +4,5 @@ from pathlib import Path
 
 FOLDER = Path(__file__).with_name("demo_data")
 MATCHES = FOLDER / "motorcycle.csv"
-IMAGES = (FOLDER / "motorcycle_left.jpg", FOLDER / "motorcycle_right.jpg")
+IMAGE = FOLDER / "motorcycle_left.jpg"
 CREDIT = "Images: Middlebury 2014 stereo data sets (Scharstein et al., GCPR 2014)"

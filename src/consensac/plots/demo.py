@@ -1,6 +1,5 @@
 """The picture of `consensac demo`: the same matches before and after the fit."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ KEPT, REJECTED = "#22d3ee", "#ff7a1a"
 
 def save_demo_picture(
     path: StrPath,
-    images: Sequence[Path],
+    image: Path,
     x1: np.ndarray,
     x2: np.ndarray,
     inliers: np.ndarray,
@@ -24,11 +23,10 @@ def save_demo_picture(
     credit: str,
 ) -> None:
     """Draw each match as a line from its point in the first image to where it lies in the second."""
-    blend = np.mean([imread(image) for image in images], axis=0)
-    with saved_figure(path, images, size=(12, 4.7)) as figure:
+    with saved_figure(path, [image], size=(12, 4.7)) as figure:
         before, after = figure.subplots(1, 2)
         for axes, heading in ((before, f"{len(x1):,} matches, with the outliers in orange"), (after, title)):
-            axes.imshow(blend, cmap="gray", vmin=0, vmax=400)
+            axes.imshow(imread(image), cmap="gray", vmin=0, vmax=330)
             axes.set_title(heading, fontsize=11)
             axes.set_axis_off()
             draw_segments(axes, x1[inliers], x2[inliers], KEPT, opacity=0.9)

@@ -65,7 +65,7 @@ def save_fit_picture(path: StrPath, scene: Scene, title: str) -> None:
         else:
             axes = figure.add_subplot(left)
             (_draw_shapes if len(scene.arrays) == 1 else _draw_matches)(axes, scene)
-            axes.set_aspect("auto" if scene.kind == "line" else "equal", adjustable="datalim")
+            axes.set_aspect("auto" if scene.kind == "line" else "equal")
             _name_axes(axes, scene.columns[:2])
         handles, names = (part[:MAX_LEGEND_ENTRIES] for part in axes.get_legend_handles_labels())
         legend = figure.legend(handles, names, loc="outside lower center", ncols=5, frameon=False)
@@ -136,7 +136,8 @@ def _draw_regression(axes: Any, scene: Scene) -> None:
         across, name = predictors[:, 0], scene.columns[0]
         lines = [(model.intercept, model.coef[0]) for model in models]
     else:
-        across, name = predictors @ models[0].coef + models[0].intercept, f"fitted {scene.columns[-1]}"
+        with np.errstate(invalid="ignore"):  # A row that is not finite is not drawn.
+            across, name = predictors @ models[0].coef + models[0].intercept, f"fitted {scene.columns[-1]}"
         lines = [(0, 1)]
     _draw_points(axes, scene, np.column_stack([across, response]))
     for intercept, slope in lines:

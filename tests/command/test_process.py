@@ -1,0 +1,77 @@
+"""The command as a real process: what it imports, and how it ends."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from matplotlib.image import imread
+
+from consensac.io.demo import MATCHES
+from consensac.io.matches import read_matches
+from consensac.io.reading import read_table
+
+COMMAND = [sys.executable, "-m", "consensac"]
+HEAVY = {"numpy", "numba", "matplotlib", "cv2", "torch", "scipy", "sklearn", "joblib", "PIL"}
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes and signals")
+
+
+def test_help_imports_nothing_heavy():
+    run = subprocess.run([sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True)
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "typer" in imported and not imported & HEAVY
+    assert run.returncode == 0 and "demo" in run.stdout
+
+
+@posix_only
+def test_a_closed_pipe_ends_quietly(matches, tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    run = subprocess.run(
+        [*COMMAND, "fit", "homography", tmp_path / "matches.csv"], stdout=writing, stderr=subprocess.PIPE
+    )
+    os.close(writing)
+    assert (run.returncode, run.stderr) == (141, b"")
+
+
+@posix_only
+def test_ctrl_c_ends_quietly(tmp_path):
+    os.mkfifo(pipe := tmp_path / "slow.csv")
+    process = subprocess.Popen(
+        [*COMMAND, "fit", "homography", pipe],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits "ignore".
+    )
+    with pipe.open("w"):  # Opens once the command is reading.
+        process.send_signal(signal.SIGINT)
+    _, errors = process.communicate(timeout=60)
+    assert process.returncode == 130 and b"Traceback" not in errors
+
+
+@posix_only
+def test_a_file_redirected_to_standard_input_is_not_overwritten(matches, tmp_path):
+    with (path := tmp_path / "matches.csv").open() as file:
+        run = subprocess.run([*COMMAND, "fit", "homography", "--inliers", path], stdin=file, capture_output=True)
+    assert run.returncode == 2 and b"will not write over the input" in run.stderr
+
+
+def test_the_demo_finds_that_its_pair_is_rectified(run):
+    headline = run("demo --matches pairs.csv").stdout.splitlines()[1]
+    assert imread("consensac-demo.png").std() > 0.1
+    assert run("fit fundamental pairs.csv --labels labels.csv").stdout.startswith(headline)
+    pairs, inliers = read_matches(MATCHES), read_table("labels.csv").column("label") == 1
+    rise = np.abs(pairs.x1[:, 1] - pairs.x2[:, 1])
+    assert inliers[rise < 0.3].mean() > 0.95 and not inliers[rise > 10].any()
+
+
+def test_a_fit_compiles_nothing_after_warmup(matches, tmp_path):
+    cache = tmp_path / "cache"
+    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(cache)}, "check": True, "capture_output": True}
+    subprocess.run([*COMMAND, "warmup", "homography"], **options)
+    compiled = set(cache.rglob("*.nbc"))
+    for more in ([], ["--ratio", "ratio", "--threshold", "2"], ["--weights", "ratio", "--multiple"]):
+        subprocess.run([*COMMAND, "fit", "homography", tmp_path / "matches.csv", *more], **options)
+    assert compiled and set(cache.rglob("*.nbc")) == compiled
