@@ -97,7 +97,7 @@ class Line(Shape):
         return axis_difference(model.point, model.direction, reference.point, reference.direction)
 
 
-class _FlatLine(Line):
+class FlatLine(Line):
     formulas = Formulas(
         _solve_flat, hyperplane.residual, hyperplane.jacobian, _move_flat,
         columns=2, size=3, step_size=3, normals=_lengthening,
@@ -120,4 +120,4 @@ class _SpatialLine(Line):
         return FittedLine(*export_axis(parameters, frame))
 
 
-_BY_DIMENSION = {2: _FlatLine(), 3: _SpatialLine()}
+_BY_DIMENSION = {2: FlatLine(), 3: _SpatialLine()}

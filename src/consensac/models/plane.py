@@ -15,9 +15,11 @@ from numpy.typing import ArrayLike
 from consensac.engine.arrays import as_numbers
 from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Side
+from consensac.engine.search import Search
 from consensac.errors import InputError
 from consensac.models import hyperplane
 from consensac.models.shape import Shape
+from consensac.models.slices import look_past_slices
 from consensac.models.vectors import (
     agreeing_sign,
     along,
@@ -40,7 +42,7 @@ DEFAULT_ANGLE = math.radians(10)
 _SLACK = 0.1  # radians: a sample this far past the bound is turned onto it, since noise may have put it there
 _TOUCHING = 1e-9
 _NARROW = 0.02  # radians: the rim of a narrower cone is too curved to slide along
-_FREE = np.array([0.0, 0.0, 1.0, 0.0, 1.0, 0.0])
+UNBOUNDED = np.array([0.0, 0.0, 1.0, 0.0, 1.0, 0.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +120,7 @@ class Plane(Shape):
     def __init__(
         self, normal: ArrayLike | None = None, parallel_to: ArrayLike | None = None, max_angle: float | None = None
     ) -> None:
-        self._bound = _FREE
+        self._bound = UNBOUNDED
         if normal is None and parallel_to is None:
             if max_angle is not None:
                 raise InputError("max_angle needs a direction: give normal or parallel_to")
@@ -136,6 +138,10 @@ class Plane(Shape):
 
     def load(self, *arrays: Any) -> Dataset:
         return Dataset(self, self.checked(arrays), self._bound)
+
+    def repair(self, search: Search) -> None:
+        if self._bound[5]:
+            look_past_slices(search, Plane(), UNBOUNDED)
 
     def export(self, parameters: Array, frame: Frame) -> FittedPlane:
         normal = parameters[:3]

@@ -2,8 +2,7 @@
 
 from consensac.engine.model import Model
 from consensac.engine.samplers.multiscale import Multiscale
-
-LARGEST = 300.0  # radius, over the data's spread: float32 can tell no larger shape from a flat one
+from consensac.engine.search import Search
 
 
 class Shape(Model):
@@ -12,3 +11,6 @@ class Shape(Model):
     measured_side = 0
     residual_dimension = 1
     sampler = Multiscale()
+
+    def degeneracy(self, search: Search) -> str | None:
+        return search.memory.get(self)  # left there by `look_past_slices`
