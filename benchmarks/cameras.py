@@ -77,21 +77,14 @@ def cost_of_a_sample(samples=50_000):
     """So few matches that the solver is nearly all of the work."""
     x1, x2, X, _ = scene(np.random.default_rng(0), 16, 0.5)
     ours, theirs = {"threshold": 1.5, "confidence": 1, "max_samples": samples}, poselib_options(samples, samples)
-    for name, (seconds, fit), (peer_seconds, _) in [
-        (
-            "five-point",
-            timed(cs.find_relative_pose, x1, x2, K, **ours),
-            timed(poselib.estimate_relative_pose, x1, x2, CAMERA, CAMERA, theirs),
-        ),
-        (
-            "P3P",
-            timed(cs.find_absolute_pose, x2, X, K, **ours),
-            timed(poselib.estimate_absolute_pose, x2, X, CAMERA, theirs),
-        ),
+    for name, estimate, peer, arrays, cameras in [
+        ("five-point", cs.find_relative_pose, poselib.estimate_relative_pose, (x1, x2), (CAMERA, CAMERA)),
+        ("P3P", cs.find_absolute_pose, poselib.estimate_absolute_pose, (x2, X), (CAMERA,)),
     ]:
-        print(
-            f"{name}, a sample: consensac {1e9 * seconds / fit.samples:.0f} ns; PoseLib {1e9 * peer_seconds / samples:.0f} ns"
-        )
+        seconds, fit = timed(estimate, *arrays, K, **ours)
+        peer_seconds, _ = timed(peer, *arrays, *cameras, theirs)
+        nanoseconds = 1e9 * seconds / fit.samples, 1e9 * peer_seconds / samples
+        print("{}, a sample: consensac {:.0f} ns; PoseLib {:.0f} ns".format(name, *nanoseconds))
 
 
 def true_solutions(trials=3000):

@@ -5,8 +5,7 @@ coefficients: a linear one's of (x, y, z, 1), and the others' in the orders that
 """
 
 from consensac.models.epipolar import fill_equations
-from consensac.models.rotations import longest_row
-from consensac.numerics.algebra import cofactors, null_space
+from consensac.numerics.algebra import cross, null_space
 from consensac.numerics.kernel import inline
 from consensac.numerics.lanes import Lanes, Vector, splat
 from consensac.numerics.memory import Array, head, put, scratch
@@ -27,14 +26,14 @@ def essential_matrices(sample: Array, matrices: Array) -> int:
     _hide_z(constraints, hidden)
     _expand_determinant(hidden, determinant)
     count = real_roots(determinant, roots)
-    B = scratch(zero, 9)
+    B = scratch(zero, 2, 3)
     for index in range(count):
         z = roots[index]
-        for i in range(3):
+        for i in range(2):
             for j in range(3):
                 entry = hidden[i, j]
-                B[3 * i + j] = (((entry[0] * z + entry[1]) * z + entry[2]) * z + entry[3]) * z + entry[4]
-        x, y, w = longest_row(cofactors(head(B, 9)))
+                B[i, j] = (((entry[0] * z + entry[1]) * z + entry[2]) * z + entry[3]) * z + entry[4]
+        x, y, w = cross(head(B[0], 3), head(B[1], 3))
         for j in range(9):
             matrices[index, j] = x * basis[j, 0] + y * basis[j, 1] + w * (z * basis[j, 2] + basis[j, 3])
     return count

@@ -6,8 +6,8 @@ The first constant is the square of how much parallax the wrong way is forgiven.
 import numpy as np
 
 from consensac.models.five_point import essential_matrices
-from consensac.models.rotations import axes, longest_row, mapped, transposed
-from consensac.models.vectors import minus, times, unit
+from consensac.models.rotations import axes, mapped, transposed
+from consensac.models.vectors import inner, minus, times, unit
 from consensac.numerics.algebra import cofactors, cross, dot
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import WIDTH, Lanes, Vector, bits, copysign, lowest_bit, splat, sqrt, where
@@ -56,11 +56,11 @@ def _keep_oriented(sample: Array, matrices: Array, count: int) -> int:
     kept, entries = scratch(0, WIDTH), numbers(matrices)
     for index in range(count):
         E = head(matrices[index], 9)
-        epipole = longest_row(cofactors(transposed(E)))
+        epipole = cross(mapped(E, (1.0, 0.0, 0.61)), mapped(E, (0.0, 1.0, -0.37)))  # where two arbitrary lines meet
         votes = splat(E[0], 0)
         for i in range(5):
             x1, y1, x2, y2 = head(sample[i], 4)
-            votes += copysign(1, dot(mapped(E, (x1, y1, 1.0)), cross(epipole, (x2, y2, 1.0))))
+            votes += copysign(1, inner(mapped(E, (x1, y1, 1.0))[:2], cross(epipole, (x2, y2, 1.0))))
         put(matrices[index, 9:], times(epipole, votes))
         oriented = bits((abs(votes) == 5) & (E[0] == E[0]))
         while oriented:

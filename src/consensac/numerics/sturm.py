@@ -11,7 +11,7 @@ from consensac.numerics.memory import Array, scratch
 
 MAX_DEGREE = 10
 _MOST_STEPS = 60
-_LAST_STEP = 1e-7  # Newton's method squares it
+_LAST_STEP = 1e-6  # Newton's method squares it
 
 
 @inline
@@ -77,6 +77,16 @@ def _isolate(quotients: Array, last: Lanes, changes_at_start: Lanes, brackets: A
 
 
 @inline
+def _value_and_slope(polynomial: Array, x: Lanes) -> tuple[Lanes, Lanes]:
+    """Horner's rule on the odd and the even powers apart, which halves the wait."""
+    square, odd, even = x * x, polynomial[0], polynomial[1]
+    odd_slope = even_slope = splat(x, 0)
+    for index in range(2, len(polynomial)):
+        odd, even, odd_slope, even_slope = even, odd * square + polynomial[index], even_slope, odd_slope * square + odd
+    return even + x * odd, odd + 2 * x * (even_slope + x * odd_slope)
+
+
+@inline
 def _refine(polynomial: Array, brackets: Array, roots: Array) -> None:
     """Newton's method on `p(x) (1 - |u|)^degree`, with bisection wherever it would leave the bracket."""
     degree, unfinished = len(polynomial) - 1, (1 << len(brackets)) - 1
@@ -87,9 +97,7 @@ def _refine(polynomial: Array, brackets: Array, roots: Array) -> None:
             if unfinished >> k & 1:
                 u = roots[k]
                 w = 1 - abs(u)
-                x, value, slope = u / w, polynomial[0], splat(u, 0)
-                for power in range(1, degree + 1):
-                    value, slope = value * x + polynomial[power], slope * x + value
+                value, slope = _value_and_slope(polynomial, u / w)
                 left = value * (1 - 2 * ((degree - k) & 1)) > 0
                 low, high = where(left, u, brackets[k, 0]), where(left, brackets[k, 1], u)
                 stepped = u - value * w * w / (slope - degree * copysign(w, u) * value)
