@@ -19,6 +19,7 @@ COMMANDS: dict[str, str] = {
     "fit": "fit:fit",
     "demo": "demo:demo",
     "warmup": "warmup:warmup",
+    "methods": "methods:methods",
     "match": "match:match",
     "stitch": "stitch:stitch",
     "recognize": "recognize:recognize",

@@ -4,7 +4,6 @@ from consensac.engine.method import Method
 from consensac.engine.parts import Candidate
 from consensac.engine.problem import Problem
 from consensac.engine.samplers.uniform import Uniform
-from consensac.engine.scores.compiled import scoring_of
 from consensac.engine.search import Search
 from consensac.engine.verifiers.serial import Full
 
@@ -15,7 +14,7 @@ def inner_search(search: Search, problem: Problem, budget: int) -> Candidate | N
     """The best model of another problem in the same frame, scored on the search's own rows."""
     if problem.count < problem.model.sample_size:
         return None
-    radius, key = scoring_of(search).radius, search.key + search.samples
-    inner = Search(problem, _PLAIN, Uniform(), radius, min(budget, search.budget), 0.99, key, search.deadline)
+    key, budget = search.key + search.samples, min(budget, search.budget)
+    inner = Search(problem, _PLAIN, Uniform(), search.threshold, budget, 0.99, key, search.deadline)
     inner.run()
     return inner.best and search.method.score.assess(search, inner.best.parameters)

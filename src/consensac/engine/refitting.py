@@ -10,6 +10,7 @@ from consensac.engine.normal_equations import UNBOUNDED, fit_rows, fitter_of
 from consensac.engine.parts import Candidate
 from consensac.engine.problem import Parameters
 from consensac.engine.scores.compiled import call_score, scoring_of
+from consensac.engine.scores.counting import WidenedQuadratic
 from consensac.engine.search import Search
 from consensac.numerics.kernel import inline, kernel
 from consensac.numerics.lanes import WIDEST, bits, lowest_bit
@@ -23,8 +24,9 @@ _FORGETFUL = np.empty((0, 2), np.int64)
 class Link(NamedTuple):
     """One fit of a chain."""
 
-    width: float = 1.0  # it takes the rows within this multiple of the score's radius,
-    limit: float = np.inf  # or so many of them at random
+    width: float = 1.0  # it takes the rows within this many thresholds, and more for a widened score,
+    limit: float = np.inf  # or so many of them at random,
+    share: float = 1.0  # or this share of them
     weighted: bool = False
 
 
@@ -38,8 +40,11 @@ def refit(
     problem, score, scoring = search.problem, search.method.score, scoring_of(search)
     # Streams of their own, so that every method sees the same minimal samples.
     turn = search.memory[refit] = search.memory.get(refit, 0) + repetitions
+    links = np.array(chain)
+    if isinstance(score, WidenedQuadratic):
+        links[:, 0] *= score.width
     if not problem.compiled:
-        return max(_refit_own(search, start, chain, repetitions, turn, hashing), key=_by_score, default=None)
+        return max(_refit_own(search, start, links, repetitions, turn, hashing), key=_by_score, default=None)
     if hashing and _met_before not in search.memory:
         search.memory[_met_before] = np.zeros((_REMEMBERED, 2), np.int64)
     seen = search.memory[_met_before] if hashing else _FORGETFUL
@@ -47,7 +52,7 @@ def refit(
     made = _run_chains(
         *problem.measurer(), *fitter_of(problem), *scoring, problem.coarse, problem.fine, problem.count,
         problem.buffer, np.empty_like(problem.fine), np.empty(problem.count, np.int64), start,
-        np.array(chain), repetitions, search.key, turn, seen, models, outcomes,
+        links, repetitions, search.key, turn, seen, models, outcomes,
     )  # fmt: skip
     if not (made and scoring.function):
         return max((score.assess(search, model) for model in models[:made]), key=_by_score, default=None)
@@ -64,29 +69,29 @@ def _by_score(candidate: Candidate) -> float:
 
 
 def _refit_own(
-    search: Search, start: Parameters, chain: list[Link], repetitions: int, turn: int, hashing: bool
+    search: Search, start: Parameters, chain: Array, repetitions: int, turn: int, hashing: bool
 ) -> Iterator[Candidate]:
     """The same through a user's own `fit`, which takes no weights."""
-    problem, radius, rng = search.problem, scoring_of(search).radius, np.random.default_rng([search.key, turn])
+    problem, threshold, rng = search.problem, search.threshold, np.random.default_rng([search.key, turn])
     seen = search.memory.setdefault(_refit_own, {})
     for run in range(turn - repetitions, turn):
         parameters, squares = start, problem.squares(start)
-        for link in chain:
-            rows = rng.permutation(np.flatnonzero(squares <= (link.width * radius) ** 2))
-            rows = rows[: int(min(link.limit, len(rows)))]
+        for width, limit, share, _ in chain.tolist():
+            rows = rng.permutation(np.flatnonzero(squares <= (width * threshold) ** 2))
+            rows = rows[: int(min(limit, share * len(rows)))]
             if len(rows) <= problem.model.sample_size:
                 break
             parameters = problem.subset(rows, 0).minimize(parameters, UNBOUNDED, 0.0, 1)
             yield search.method.score.assess(search, parameters)
             squares = problem.squares(parameters)
-            if hashing and seen.setdefault((radius, hash((squares <= radius**2).tobytes())), run) != run:
+            if hashing and seen.setdefault((threshold, hash((squares <= threshold**2).tobytes())), run) != run:
                 break
 
 
 @kernel
 def _run_chains(
     measurer: int, constants: Array, accumulator: int, mover: int, size: int, linear: bool, fewest: int,
-    scorer: int, settings: Array, radius: float, coarse: Array, fine: Array, rows: int, squares: Array,
+    scorer: int, settings: Array, threshold: float, coarse: Array, fine: Array, rows: int, squares: Array,
     near: Array, chosen: Array, start: Array, chain: Array, repetitions: int, key: int, turn: int, seen: Array,
     models: Array, outcomes: Array,
 ) -> int:  # fmt: skip
@@ -94,23 +99,23 @@ def _run_chains(
     made, bar = 0, -np.inf
     for run in range(turn - repetitions, turn):
         previous = start
-        call_measure(measurer, start, constants, coarse, 0, len(squares), radius, squares)
+        call_measure(measurer, start, constants, coarse, 0, len(squares), threshold, squares)
         for link in range(len(chain)):
             stream = scramble(scramble(-2 - key, run), link)
-            count = _choose(squares, chain[link, 0] * radius, chain[link, 1], stream, chosen)
+            count = _choose(squares, chain[link, 0] * threshold, chain[link, 1], chain[link, 2], stream, chosen)
             if count < fewest:
                 break
-            model, weighted = models[made], chain[link, 2] > 0
+            model, weighted = models[made], chain[link, 3] > 0
             for index in range(len(start)):
                 model[index] = previous[index]
             fit_rows(accumulator, mover, size, linear, model, constants, fine, chosen[:count], near, weighted)
             if not abs(model[0]) < np.inf:
                 break
-            gain, inliers = call_measure(measurer, model, constants, coarse, 0, len(squares), radius, squares)
+            gain, inliers = call_measure(measurer, model, constants, coarse, 0, len(squares), threshold, squares)
             value = call_score(scorer, squares, rows, gain, inliers, bar, settings) if scorer else gain
             outcomes[made, 0], outcomes[made, 1] = value, inliers
             previous, made, bar = model, made + 1, max(bar, value)
-            if len(seen) and _met_before(squares, radius, run, seen):
+            if len(seen) and _met_before(squares, threshold, run, seen):
                 break
     return made
 
@@ -128,22 +133,21 @@ def rows_between(squares: Array, low: float, high: float, rows: Array) -> int:
 
 
 @inline
-def _choose(squares: Array, radius: float, limit: float, key: int, rows: Array) -> int:
-    count = rows_between(squares, -1.0, radius * radius, rows)
-    if count <= limit:
-        return count
-    for index in range(int(limit)):
+def _choose(squares: Array, threshold: float, limit: float, share: float, key: int, rows: Array) -> int:
+    count = rows_between(squares, -1.0, threshold * threshold, rows)
+    wanted = int(min(limit, share * count))
+    for index in range(wanted if wanted < count else 0):
         other = index + below(key, index, count - index)
         rows[index], rows[other] = rows[other], rows[index]
-    return int(limit)
+    return wanted
 
 
 @inline
-def _met_before(squares: Array, radius: float, run: int, seen: Array) -> bool:
+def _met_before(squares: Array, threshold: float, run: int, seen: Array) -> bool:
     """Note the inlier set's hash, and say whether another run was there first (Lebeda 2013, section 5.3)."""
-    digest = float_bits(radius)
+    digest = float_bits(threshold)
     for first in range(0, len(squares), WIDEST):
-        digest = scramble(digest, bits(load(squares, first) <= radius * radius))
+        digest = scramble(digest, bits(load(squares, first) <= threshold * threshold))
     slot = seen[digest % len(seen)]
     if slot[0] != digest:
         slot[0], slot[1] = digest, run

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from consensac.engine.parts import Stopping
 from consensac.engine.samplers.progressive import Progressive, first_expectation, growth
-from consensac.engine.scores.compiled import scoring_of
 from consensac.engine.scores.quantile import LeastQuantile
 from consensac.engine.search import Search
 from consensac.engine.stopping import clean_sample_probability, samples_for
@@ -82,7 +81,7 @@ class ProgressiveStopping(Stopping):
         if search.best is None:
             return 0.0
         among_the_best = _best_success(
-            problem.squares(search.best.parameters), scoring_of(search).radius, problem.places,
+            problem.squares(search.best.parameters), search.threshold, problem.places,
             problem.model.sample_size, sampler.horizon_for(search), self.chance, self.least_rows,
             search.method.verifier.survival(search), float(search.confidence),
         )  # fmt: skip
@@ -91,13 +90,13 @@ class ProgressiveStopping(Stopping):
 
 @kernel
 def _best_success(
-    squares: Array, radius: float, ranking: Array, size: int, horizon: int, chance: float, least_rows: int,
+    squares: Array, threshold: float, ranking: Array, size: int, horizon: int, chance: float, least_rows: int,
     survival: float, confidence: float,
 ) -> float:  # fmt: skip
     """The highest probability of a clean sample in any pool that qualifies."""
     expected, due, inliers, best = first_expectation(horizon, size, len(ranking)), 1, 0, 0.0
     for pool in range(1, len(ranking) + 1):
-        inlying = squares[ranking[pool - 1]] <= radius * radius
+        inlying = squares[ranking[pool - 1]] <= threshold * threshold
         inliers += inlying
         if pool <= size:
             continue

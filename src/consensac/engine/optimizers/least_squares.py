@@ -56,7 +56,10 @@ class IterativeRefit(Optimizer):
         widening, iterations = self.widening or (8 if epipolar else 2), self.iterations or (10 if epipolar else 4)
         limit = max((self.inlier_limit or math.inf) * model.sample_size, model.sample_size + 1)
         step = (widening - 1) / max(iterations - 1, 1)
-        return [Link(1.0, limit), *(Link(widening - index * step, limit, True) for index in range(iterations))]
+        return [
+            Link(limit=limit),
+            *(Link(widening - index * step, limit, weighted=True) for index in range(iterations)),
+        ]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +81,7 @@ class InnerRansac(IterativeRefit):
 
     def optimize(self, search: Search, start: Candidate) -> Candidate:
         base = (refit(search, start.parameters, [Link(self.widening)]) if self.iterate else None) or start
-        sample = Link(1.0, min(max(12, 2 * search.problem.model.sample_size), base.inliers // 2))
+        sample = Link(limit=max(12, 2 * search.problem.model.sample_size), share=0.5)
         chain = [sample, *self._chain(search)] if self.iterate else [sample]
         # Where the inliers are too few to sample from, the fit to all of them is the best there is.
         return better(start, refit(search, base.parameters, chain, self.repetitions, self.hashing) or base)

@@ -11,9 +11,10 @@ from consensac.engine.problem import Parameters
 from consensac.engine.scores.truncated import TruncatedQuadratic
 from consensac.engine.search import Search
 from consensac.numerics.calls import address, caller
-from consensac.numerics.kernel import Kernel, callback, kernel
+from consensac.numerics.kernel import Kernel, callback, inline, kernel
+from consensac.numerics.lanes import WIDEST, maximum, splat, total
 from consensac.numerics.least_squares import NUMBERS
-from consensac.numerics.memory import Array, padded
+from consensac.numerics.memory import Array, load, padded
 
 # (squares, rows, gain, inliers, bar, settings) -> score. The squares are padded with infinity; the truncated
 # quadratic gain and the inlier count come with them for free. A score that cannot pass the bar may be left at -inf.
@@ -28,12 +29,26 @@ class Scoring(NamedTuple):
 
     function: int  # the address, or zero for a score that only Python can compute
     settings: Array
-    radius: float  # within which a row counts as an inlier
+    threshold: float
 
 
 @callback
-def truncated_gain(squares: Array, rows: int, gain: float, inliers: float, bar: float, settings: Array) -> float:
+def _truncated(squares: Array, rows: int, gain: float, inliers: float, bar: float, settings: Array) -> float:
     return gain
+
+
+@inline
+def hinge(squares: Array, peak: float, slope: float) -> float:
+    """The sum of `max(peak - slope r^2, 0)`."""
+    sums = splat(squares, 0)
+    for row in range(0, len(squares), WIDEST):
+        sums += maximum(peak - slope * load(squares, row), 0)
+    return total(sums)
+
+
+@callback
+def hinge_score(squares: Array, rows: int, gain: float, inliers: float, bar: float, settings: Array) -> float:
+    return hinge(squares, settings[0], settings[1])
 
 
 class CompiledScore(Score):
@@ -44,28 +59,25 @@ class CompiledScore(Score):
     def settings(self, search: Search) -> tuple[float, ...]:
         return ()
 
-    def radius(self, search: Search) -> float:
-        return search.threshold
-
     def gain(self, squares: Array, search: Search) -> float:
-        function, settings, radius = self.scoring(search)
+        function, settings, threshold = self.scoring(search)
         whole = np.full(padded(len(squares)), np.inf, np.float32)
         whole[: len(squares)] = squares
-        ratios = squares[squares <= radius**2] / radius**2
+        ratios = squares[squares <= threshold**2] / threshold**2
         return _score(function, whole, len(squares), float((1 - ratios).sum()), len(ratios), settings)
 
     def assess(self, search: Search, parameters: Parameters) -> Candidate:
         if type(self).gain is not CompiledScore.gain:
             return super().assess(search, parameters)
-        problem, (function, settings, radius) = search.problem, self.scoring(search)
-        gain, inliers = problem.measure(parameters, radius)
+        problem, (function, settings, threshold) = search.problem, self.scoring(search)
+        gain, inliers = problem.measure(parameters, threshold)
         return Candidate(parameters, _score(function, problem.buffer, problem.count, gain, inliers, settings), inliers)
 
     def scoring(self, search: Search) -> Scoring:
         key = self, search.threshold
         if key not in search.memory:
             settings = np.array(self.settings(search), np.float64)
-            search.memory[key] = Scoring(_address(type(self).function), settings, self.radius(search))
+            search.memory[key] = Scoring(_address(type(self).function), settings, search.threshold)
         return search.memory[key]
 
 
@@ -73,7 +85,7 @@ def scoring_of(search: Search) -> Scoring:
     score = search.method.score
     if isinstance(score, CompiledScore) and type(score).gain is CompiledScore.gain:
         return score.scoring(search)
-    function = _address(truncated_gain) if type(score) is TruncatedQuadratic else 0
+    function = _address(_truncated) if type(score) is TruncatedQuadratic else 0
     return Scoring(function, _NO_SETTINGS, search.threshold)
 
 

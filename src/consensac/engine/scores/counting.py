@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from consensac.engine.scores.compiled import CompiledScore, truncated_gain
+from consensac.engine.scores.compiled import CompiledScore, hinge_score
 from consensac.engine.search import Search
 from consensac.errors import InputError
 from consensac.numerics.kernel import callback
@@ -29,15 +29,15 @@ class InlierCount(CompiledScore):
 class WidenedQuadratic(CompiledScore):
     """MSAC's score out to `width` thresholds; at 3/2 it has the same area as the inlier count.
 
-    As in the thesis's tables, least squares and the stopping rule also take the inliers out to that width.
+    The thesis's least squares then also take their rows out to that width.
     """
 
     width: float = 1.5
-    function = truncated_gain
+    function = hinge_score
 
     def __post_init__(self) -> None:
         if not self.width > 0:
             raise InputError(f"width must be above zero, not {self.width}")
 
-    def radius(self, search: Search) -> float:
-        return self.width * search.threshold
+    def settings(self, search: Search) -> tuple[float, ...]:
+        return 1.0, (self.width * search.threshold) ** -2

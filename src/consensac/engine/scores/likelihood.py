@@ -10,11 +10,11 @@ from functools import cache
 import numpy as np
 
 from consensac.engine.chi import threshold_from_sigma
-from consensac.engine.scores.compiled import CompiledScore
+from consensac.engine.scores.compiled import CompiledScore, hinge, hinge_score
 from consensac.engine.search import Search
 from consensac.errors import InputError
 from consensac.numerics.kernel import callback, inline
-from consensac.numerics.lanes import WIDEST, Lanes, bits, lane, maximum, minimum, splat, total, where
+from consensac.numerics.lanes import WIDEST, Lanes, bits, lane, minimum, splat, total, where
 from consensac.numerics.memory import Array, load
 
 _NEGLIGIBLE = 17.0  # exp(-17) vanishes beside one, in float32
@@ -33,18 +33,9 @@ def _decay(x: Lanes) -> Lanes:
 
 
 @inline
-def _hinge(squares: Array, peak: float, slope: float) -> float:
-    """The sum of `max(z, 0)`, where `z = peak - slope r^2` is a row's log odds of being an inlier."""
-    sums = splat(squares, 0)
-    for row in range(0, len(squares), WIDEST):
-        sums += maximum(peak - slope * load(squares, row), 0)
-    return total(sums)
-
-
-@inline
 def _softplus(squares: Array, peak: float, slope: float) -> float:
-    """The sum of `log(1 + exp(z))`, with one logarithm for many rows."""
-    logs = _hinge(squares, peak, slope)
+    """The sum of `log(1 + exp(z))` over the rows' log odds `z = peak - slope r^2`, with one logarithm for many."""
+    logs = hinge(squares, peak, slope)
     for start in range(0, len(squares), _FACTORS):
         factors, product = splat(squares, 1), 1.0
         for row in range(start, min(start + _FACTORS, len(squares)), WIDEST):
@@ -71,17 +62,12 @@ def _expected_inliers(squares: Array, peak: float, slope: float) -> float:
 @callback
 def _likelihood(squares: Array, rows: int, gain: float, inliers: float, bar: float, settings: Array) -> float:
     peak, slope, mixing, steps = settings[0], settings[1], settings[2], int(settings[3])
-    if steps and _hinge(squares, peak, slope) <= bar:  # no mixing does better than each row's likelier side
+    if steps and hinge(squares, peak, slope) <= bar:  # no mixing does better than each row's likelier side
         return -np.inf
     for _ in range(steps):
         share = _expected_inliers(squares, peak + math.log(mixing / (1 - mixing)), slope) / rows
         mixing = min(max(share, 1e-9), 1 - 1e-9)
     return _softplus(squares, peak + math.log(mixing / (1 - mixing)), slope) + rows * math.log1p(-mixing)
-
-
-@callback
-def _posterior(squares: Array, rows: int, gain: float, inliers: float, bar: float, settings: Array) -> float:
-    return _hinge(squares, settings[0], settings[1])
 
 
 @dataclass(frozen=True)
@@ -104,7 +90,7 @@ class Posterior(CompiledScore):
     """MAPSAC (Torr 2002): each row takes its likelier label, given the prior inlier share `mixing`."""
 
     mixing: float = 0.5
-    function = _posterior
+    function = hinge_score
 
     def __post_init__(self) -> None:
         _check_mixing(self.mixing)

@@ -65,11 +65,11 @@ class Preemptive(Verifier):
 @kernel
 def _score_run(
     measurer: int, constants: Array, table: Array, rows: int, squares: Array, hypotheses: Array,
-    racing: Array, start: int, stop: int, scorer: int, settings: Array, radius: float, gains: Array,
+    racing: Array, start: int, stop: int, scorer: int, settings: Array, threshold: float, gains: Array,
 ) -> None:  # fmt: skip
     for place in range(len(racing)):
         gain, inliers = call_measure(
-            measurer, hypotheses[racing[place]], constants, table, start, stop, radius, squares
+            measurer, hypotheses[racing[place]], constants, table, start, stop, threshold, squares
         )
         gains[place] = call_score(
             scorer, squares[start:stop], min(stop, rows) - start, gain, inliers, -np.inf, settings

@@ -21,14 +21,16 @@ _SOLVE_COST, _GOOD, _BAD, _REWARD, _PENALTY, _LIMIT, _LEAST_LIMIT, _BAD_INLIERS,
 @callback
 def _all_of_a_few(
     measurer: int, parameters: Array, constants: Array, table: Array, rows: int, squares: Array,
-    radius: float, key: int, standard: float, state: Array,
+    threshold: float, key: int, standard: float, state: Array,
 ) -> tuple[float, float]:  # fmt: skip
     for draw in range(int(state[0])):
         row = below(key, draw, rows)
-        call_measure(measurer, parameters, constants, table, row & -WIDEST, (row & -WIDEST) + WIDEST, radius, squares)
-        if not squares[row] <= radius * radius:
+        call_measure(
+            measurer, parameters, constants, table, row & -WIDEST, (row & -WIDEST) + WIDEST, threshold, squares
+        )
+        if not squares[row] <= threshold * threshold:
             return REJECTED
-    return call_measure(measurer, parameters, constants, table, 0, len(squares), radius, squares)
+    return call_measure(measurer, parameters, constants, table, 0, len(squares), threshold, squares)
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,14 @@ class Pretest(Serial):
 @callback
 def _wald(
     measurer: int, parameters: Array, constants: Array, table: Array, rows: int, squares: Array,
-    radius: float, key: int, standard: float, state: Array,
+    threshold: float, key: int, standard: float, state: Array,
 ) -> tuple[float, float]:  # fmt: skip
     bad = state[_BAD_INLIERS] / state[_BAD_ROWS]
     if standard != state[_GOOD] or abs(bad - state[_BAD]) > 0.05 * state[_BAD]:
         _design(state, standard, bad)
     start = below(key, 0, len(squares) // WIDEST) * WIDEST
     gain, inliers, seen = sequential_test(
-        measurer, parameters, constants, table, rows, squares, radius, start,
+        measurer, parameters, constants, table, rows, squares, threshold, start,
         state[_REWARD], state[_PENALTY], state[_LIMIT],
     )  # fmt: skip
     if seen == len(squares):
@@ -108,14 +110,14 @@ class Sprt(Serial):
 @callback
 def _bail_out(
     measurer: int, parameters: Array, constants: Array, table: Array, rows: int, squares: Array,
-    radius: float, key: int, standard: float, state: Array,
+    threshold: float, key: int, standard: float, state: Array,
 ) -> tuple[float, float]:  # fmt: skip
     length = len(squares)
     start, look = below(key, 0, length // WIDEST) * WIDEST, WIDEST
     gain, inliers, covered, seen = 0.0, 0.0, 0, 0
     while covered < length:
         stop = min(start + min(look, length) - covered, length)
-        more, within = call_measure(measurer, parameters, constants, table, start, stop, radius, squares)
+        more, within = call_measure(measurer, parameters, constants, table, start, stop, threshold, squares)
         gain, inliers = gain + more, inliers + within
         covered, seen, start = covered + stop - start, seen + min(stop, rows) - start, stop % length
         if covered == look and seen < rows:

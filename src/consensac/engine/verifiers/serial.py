@@ -19,7 +19,7 @@ from consensac.numerics.least_squares import NUMBERS
 from consensac.numerics.memory import Array
 from consensac.numerics.random import scramble
 
-# (measurer, parameters, constants, table, rows, squares, radius, key, standard, state) -> (gain, inliers).
+# (measurer, parameters, constants, table, rows, squares, threshold, key, standard, state) -> (gain, inliers).
 # `standard` is the record's inlier ratio. A hypothesis that passes has been measured on every row.
 TEST = types.UniTuple(types.float64, 2)(
     types.intp, NUMBERS, NUMBERS, types.float32[:, ::1], types.intp, types.float32[::1],
@@ -68,9 +68,9 @@ class Serial(Verifier):
 @callback
 def _pass_all(
     measurer: int, parameters: Array, constants: Array, table: Array, rows: int, squares: Array,
-    radius: float, key: int, standard: float, state: Array,
+    threshold: float, key: int, standard: float, state: Array,
 ) -> tuple[float, float]:  # fmt: skip
-    return call_measure(measurer, parameters, constants, table, 0, len(squares), radius, squares)
+    return call_measure(measurer, parameters, constants, table, 0, len(squares), threshold, squares)
 
 
 @dataclass(frozen=True)
@@ -89,13 +89,13 @@ def _address(test: Kernel) -> int:
 def _next_record(
     test: int, state: Array, measurer: int, constants: Array, table: Array, rows: int, squares: Array,
     hypotheses: Array, start: int, stop: int, key: int, earlier: int,
-    scorer: int, settings: Array, radius: float, bar: float, standard: float,
+    scorer: int, settings: Array, threshold: float, bar: float, standard: float,
 ) -> tuple[int, float, int]:  # fmt: skip
     """The first hypothesis to pass the test and, if there is a compiled score, the bar; else `stop`."""
     for index in range(start, stop):
         stream = scramble(~key, earlier + index)
         gain, inliers = _call_test(
-            test, measurer, hypotheses[index], constants, table, rows, squares, radius, stream, standard, state
+            test, measurer, hypotheses[index], constants, table, rows, squares, threshold, stream, standard, state
         )
         if inliers >= 0:
             value = call_score(scorer, squares, rows, gain, inliers, bar, settings) if scorer else np.inf
