@@ -101,3 +101,25 @@ def test_the_commands_without_a_result(run):
     assert "over the input" in run("circles blank.png --plot blank.png", 2)
     assert "not both" in run("circles blank.png --radius 9 --max-radius 20", 2)
     assert "missing.png" in run("lines missing.png", 2)
+
+
+def test_a_drawn_line_is_found_at_any_angle_and_a_row_of_slanted_dashes_is_not():
+    for angle in np.radians(np.arange(0, 90, 3.7)):
+        image = np.full((300, 300), 240, np.uint8)
+        reach = np.rint(130 * np.array([np.cos(angle), np.sin(angle)])).astype(int)
+        cv2.line(image, (150 - reach).tolist(), (150 + reach).tolist(), 0, 1)
+        assert len(hough.lines(find_edges(image))) == 1
+    image = np.full((300, 900), 240, np.uint8)
+    for x in range(20, 850, 80):
+        cv2.line(image, (x, 148), (x + 45, 152), 0, 1, cv2.LINE_AA)
+    assert not hough.lines(find_edges(image))
+
+
+def test_the_rough_gradients_of_an_unsmoothed_image_are_good_enough():
+    y, x = np.mgrid[-100:100, -100:100]
+    for angle in np.radians(np.arange(0, 90, 4.3)):
+        image = np.uint8(200) * (x * np.cos(angle) + y * np.sin(angle) > 0.3)
+        (line,) = hough.lines(cv2.Canny(image, 50, 100), gradients=cv2.spatialGradient(image))
+        assert abs(np.sin(line.angle - angle)) < 0.01
+    image = np.uint8(200) * (np.hypot(x, y) < 60)
+    assert len(hough.circles(cv2.Canny(image, 50, 100), gradients=cv2.spatialGradient(image))) == 1

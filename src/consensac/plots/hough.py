@@ -31,7 +31,7 @@ def save_hough_picture(
 
 
 def _draw_lines(photograph: Any, grid: Any, found: Detections) -> Any:
-    accumulator = found.accumulator
+    accumulator: Any = found.accumulator
     distances, angles = accumulator.axes["distance"], np.degrees(accumulator.axes["angle"])
     for line in found:
         photograph.plot(*line.ends.T, color=SHAPE_COLOUR, linewidth=1.2)

@@ -24,6 +24,7 @@ from consensac.voting.voters import Tiles, read_voters
 
 CHANCE_RUN = 5  # Any curve is straight for this many places, of four pixels, so runs count from there on.
 SHORTEST = 0.05  # Of the diagonal: the unbroken length that a traced line needs.
+MOST_SLANT = math.radians(2.5)
 TWIN_GAP = 0.009  # Of the diagonal: traced lines this close, at a small angle, are one stroke.
 TWIN_ANGLE = math.radians(5)
 
@@ -161,6 +162,18 @@ def _extent(
 
 
 @inline
+def _slant(near: np.ndarray, count: int, angle: float) -> float:
+    """The mean angle of the voters' edges to the line. It is not zero where the line cuts a row of slanted edges."""
+    cos, sin = np.cos(angle), np.sin(angle)
+    across = along = 0.0
+    for j in range(count):
+        x, y = near[nearby.GRADIENT_X, j], near[nearby.GRADIENT_Y, j]
+        agreement = near[nearby.VOTING, j] * (x * cos + y * sin)
+        across, along = across + agreement * agreement, along + agreement * (y * cos - x * sin)
+    return np.arctan2(along, across)
+
+
+@inline
 def _has_twin(found: np.ndarray, shape: np.ndarray, start: float, stop: float, threshold: float, gap: float) -> bool:
     """Whether the stretch from `start` to `stop` is only more of a found line that is bent or thick."""
     for other in found:
@@ -204,7 +217,8 @@ def _trace(tiles: Tiles, peaks: np.ndarray, diagonal: float, rules: Rules, label
         if not bands.is_significant(in_band, expected, places, 2, rules):
             continue
         if rules.traced and rules.min_evidence:
-            if unbroken < SHORTEST * diagonal:
+            dashed = places * place < 0.8 * (stop - start)
+            if unbroken < SHORTEST * diagonal or (dashed and abs(_slant(near, count, shape[1])) > MOST_SLANT):
                 continue
             if not rules.fixed_band and _has_twin(
                 found[:lines_found], shape, start, stop, threshold, TWIN_GAP * diagonal
