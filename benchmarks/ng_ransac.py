@@ -2,7 +2,8 @@
 
     python benchmarks/ng_ransac.py [FOLDER ...] [--published FOLDER] [--network FILE ...]
 
-A folder holds an `.npz` for each pair, with x1, x2, ratio, K1, K2, R and t. Without one, scenes are generated.
+A folder holds an `.npz` for each pair, with x1, x2, ratio, size1, size2, K1, K2, R and t.
+Without one, scenes are generated.
 `--published` names the folder of the authors' E_rs_r1.00.safetensors and F_rs_r1.00.safetensors.
 """
 
@@ -29,7 +30,9 @@ def guided(network, pair, with_ratio=True):
 
 def guided_by_image_size(network, pair):
     """The authors' F networks want points centred and divided by the longer side, which is a calibration."""
-    sizes = (2 * K[:2, 2] for K in (pair.K1, pair.K2))
+    if not Path(pair.name).is_file():
+        return guided(network, replace(pair, K1=None, K2=None))
+    sizes = (np.load(pair.name)[key] for key in ("size1", "size2"))
     K1, K2 = (np.array([[size.max(), 0, size[0] / 2], [0, size.max(), size[1] / 2], [0, 0, 1]]) for size in sizes)
     return guided(network, replace(pair, K1=K1, K2=K2))
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from consensac.engine.arrays import as_column, as_numbers, as_points
 from consensac.errors import InputError
+from consensac.models.lens import Lens
 
 
 @dataclass(frozen=True)
@@ -81,10 +82,8 @@ def checked_array(name: str, values: ArrayLike, shape: tuple[int, ...]) -> np.nd
 
 
 def _checked_calibration(name: str, values: ArrayLike) -> np.ndarray:
-    K = checked_array(name, values, (3, 3))
-    if K[1, 0] or K[2, 0] or K[2, 1] or not K.diagonal().all():
-        raise InputError(f"{name} must be a calibration matrix, [[fx, s, cx], [0, fy, cy], [0, 0, 1]]")
-    return K
+    lens = Lens(values, name=name)
+    return np.array([[lens.fx, lens.skew, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
 
 
 def _checked_ratio(values: ArrayLike, count: int) -> np.ndarray:

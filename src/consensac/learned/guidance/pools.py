@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-import consensac as cs
+from consensac.cameras import find_relative_pose
 from consensac.engine.method import Method
 from consensac.engine.parts import Sampler
 from consensac.engine.search import Search
 from consensac.learned.guidance.pairs import Pair
+from consensac.two_view import find_fundamental
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ def fit_pool(pair: Pair, essential: bool, samples: np.ndarray) -> np.ndarray | N
 def fit_epipolar(pair: Pair, essential: bool, **keywords: Any) -> np.ndarray | None:
     """The engine's best essential or fundamental matrix, as a fundamental matrix in pixels."""
     if not essential:
-        return cs.find_fundamental(pair.x1, pair.x2, threshold=pair.threshold, **keywords).candidate
+        return find_fundamental(pair.x1, pair.x2, threshold=pair.threshold, **keywords).candidate
     assert pair.K1 is not None and pair.K2 is not None
-    pose = cs.find_relative_pose(pair.x1, pair.x2, pair.K1, pair.K2, threshold=pair.threshold, **keywords).candidate
+    pose = find_relative_pose(pair.x1, pair.x2, pair.K1, pair.K2, threshold=pair.threshold, **keywords).candidate
     return None if pose is None else np.linalg.inv(pair.K2).T @ pose.E @ np.linalg.inv(pair.K1)

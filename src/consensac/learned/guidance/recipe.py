@@ -48,6 +48,10 @@ class GuideRecipe:
         if not 0 <= self.generated <= 1:
             raise InputError(f"generated must be a share from 0 to 1, not {self.generated!r}")
 
+    @property
+    def self_supervised(self) -> bool:
+        return not self.initial_steps and self.loss == "inliers"
+
     def check_pairs(self, pairs: Sequence[Pair]) -> None:
         """Refuse, before any work, a pair that this recipe cannot learn from."""
         if not pairs and self.generated < 1:
@@ -63,7 +67,7 @@ class GuideRecipe:
             return f"the threshold must be a distance above zero, not {pair.threshold}"
         if self.steps and self.loss == "pose" and any(part is None for part in (pair.K1, pair.R, pair.t)):
             return 'the pose loss needs K1, R and t; the loss "inliers" needs no truth'
-        if not self.initial_steps and self.loss == "inliers":
+        if self.self_supervised:
             return None
         if pair.true_fundamental is None:
             user = "initialization" if self.initial_steps else f"the {self.loss} loss"

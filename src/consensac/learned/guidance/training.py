@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -63,6 +63,8 @@ def train_guide(
         losses = []
         for _ in range(PAIRS_PER_STEP):
             pair = generate_pair(rng) if rng.random() < recipe.generated else pairs[rng.integers(len(pairs))]
+            if recipe.self_supervised:
+                pair = replace(pair, R=None, t=None, F=None)  # else the truth would steer the variations
             losses.append(objective(network, vary(pair, rng), rng))
         return torch.stack(losses).mean()
 
