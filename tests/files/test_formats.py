@@ -138,8 +138,16 @@ def test_text_comes_out_as_it_went_in_and_never_as_a_formula(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".xlsx"])
+def test_new_columns_stay_with_their_rows_in_a_long_table(suffix, tmp_path):
+    (tmp_path / "a.txt").write_text("".join(f"{row} 1\n\n" for row in range(1000)))
+    write_table(tmp_path / f"b{suffix}", read_table(tmp_path / "a.txt"), {"row": np.arange(1000)})
+    assert read_table(tmp_path / f"b{suffix}").numbers([1, "row"]).tolist() == [[row, row] for row in range(1000)]
+
+
 def test_workbooks_as_people_make_them(tmp_path):
     book, day = openpyxl.Workbook(), datetime.datetime(2024, 5, 1)
+    book.active.append(["Measured in May"])
     sheet = book.create_sheet("data")
     for row in (["Survey"], [], [None, "day", "x", "y"], [None, day, 1, 2.5], [], [None, day, "3", 4]):
         sheet.append(row)

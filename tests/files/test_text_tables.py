@@ -158,9 +158,21 @@ def test_what_is_no_table_is_refused(content, cause, save):
         read_table(save(content))
 
 
+def test_a_blank_row_among_gaps_is_no_row(save):
+    assert len(read_table(save("1,2,3\n" * 300 + "1,,3\n,,\n1,2,3\n")).column("column_1")) == 302
+
+
 def test_an_unclosed_quote_swallows_no_rows(save):
     with pytest.raises(InputError, match="row 301: cannot split"):
         read_table(save('1,2,"a"\n' * 300 + '1,2,"b\n' + "1,2,c\n" * 5))
+
+
+@pytest.mark.parametrize("cell", ["$12", "12 %", "<5", "1 234,5"])
+def test_a_column_of_dressed_numbers_is_reported_and_dates_are_text(cell, save):
+    table = read_table(save("from;to;x;y;cost\n" + f"01.02.2024;03.02.2024;1,5;2;{cell}\n" * 3))
+    assert table.numeric == ("x", "y", "cost") and table.column("x")[0] == 1.5
+    with pytest.raises(InputError, match="row 2, column cost"):
+        table.numbers(table.numeric)
 
 
 def test_a_lone_header_is_a_table_of_no_rows(save):

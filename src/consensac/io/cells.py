@@ -16,9 +16,13 @@ Row = tuple[int, list[str]]
 HEAD_ROWS = 200
 """How many rows are looked at to learn a file's layout."""
 
-# Wider than what is read, so that "1,234.5" marks its column as numeric and gets its own message.
+# Wider than what is read, so that "1,234.5" or "$12" marks its column as numeric and is reported, not left out.
 LOOKS_NUMERIC = re.compile(
-    r"[-+\u2212(]?((\d+([.,'\xa0\u202f]\d+)*\.?|[.,]\d+)([ed][-+]?\d+)?|inf(inity)?|nan)[-)]?", re.IGNORECASE
+    r"""[-+\u2212(<>$€£]{0,2}
+        ( ( \d+ ([.,'\xa0\u202f]\d{3})* ([.,]\d+|\.)? | \d+ (\ \d{3})+ [.,]\d+ | [.,]\d+ ) ([ed][-+]?\d+)?
+        | inf(inity)? | nan )
+        ([-)] | \s?[%$€£])?""",
+    re.IGNORECASE | re.VERBOSE,
 )
 MISSING = re.compile(r"|-+|\?|n/?a|null|none|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 TOTAL = re.compile(r"\W*((grand )?totals?|sum|mean|average)\b:?", re.IGNORECASE)
@@ -39,28 +43,26 @@ class Layout:
     first_row: int
     decimal: str
 
-    def data_rows(self, source: str, rows: Iterable[Row]) -> list[Row]:
+    def data_rows(self, source: str, rows: Iterable[Row]) -> Iterator[Row]:
         """The rows of data, all of one width, without comments and a closing row of totals."""
-        width, kept = len(self.names), []
+        width = len(self.names)
+        before_last, last = None, None
         for number, cells in rows:
-            if number < self.first_row:
+            if number < self.first_row or (is_comment(cells) and not (self.is_text[0] and len(cells) == width)):
                 continue
-            if is_comment(cells) and not (self.is_text[0] and len(cells) == width):
-                continue
-            if len(cells) != width:
-                if any(cells[width:]) or len(cells) < width:
-                    raise InputError(f"{source}, row {number}: {len(cells)} cells where others have {width}")
-                cells = (cells + [""] * width)[:width]
-            kept.append((number, cells))
-        if len(kept) > 1 and TOTAL.fullmatch(kept[-1][1][0]) and not TOTAL.fullmatch(kept[-2][1][0]):
-            kept.pop()
-        return kept
+            if len(cells) < width or any(cells[width:]):
+                raise InputError(f"{source}, row {number}: {len(cells)} cells where others have {width}")
+            if last:
+                yield last
+            before_last, last = last, (number, cells[:width])
+        if last and not (before_last and TOTAL.fullmatch(last[1][0]) and not TOTAL.fullmatch(before_last[1][0])):
+            yield last
 
 
 def filled(rows: Iterable[Row]) -> Iterator[Row]:
     """The rows that are not blank, with the spaces around their cells removed."""
     for number, cells in rows:
-        cells = [cell.strip() for cell in cells]
+        cells = list(map(str.strip, cells))
         if any(cells):
             yield number, cells
 
@@ -123,7 +125,7 @@ def table_of_cells(source: str, layout: Layout, rows: Sequence[Row], original: o
         values = np.empty(len(rows))
         for position, (number, cells) in enumerate(rows):
             try:
-                values[position] = read_number(cells[index], layout.decimal)
+                values[position] = read_number(layout.decimal, cells[index])
             except ValueError:
                 cause = _why_no_number(cells[index], layout.decimal)
                 raise InputError(f"{source}, row {number}, column {name}: {cause}") from None
@@ -137,12 +139,12 @@ def table_of_cells(source: str, layout: Layout, rows: Sequence[Row], original: o
     return Table(source, layout.names, numeric, column, original=original)
 
 
-def read_number(cell: str, decimal: str) -> float:
+def read_number(decimal: str, cell: str) -> float:
     """A cell's number, NaN for a missing value, or a `ValueError`."""
     try:
         return float(cell if decimal == "." and cell.isascii() else cell.translate(TO_PYTHON[decimal]))
     except ValueError:
-        if MISSING.fullmatch(cell):
+        if MISSING.fullmatch(cell.strip()):
             return np.nan
         raise
 

@@ -106,6 +106,11 @@ def numeric_columns(table: Table) -> dict[str, np.ndarray]:
     return {name: table.column(name) for name in table.numeric}
 
 
+def without_booleans(values: np.ndarray) -> np.ndarray:
+    """Flags as 0 and 1, which every format can hold."""
+    return values.view(np.uint8) if values.dtype == bool else values
+
+
 def field_names(columns: Columns) -> tuple[str, ...]:
     """The columns' names as the headers of cloud formats allow them: one ASCII word each."""
     return distinct(re.sub(r"\W", "_", name, flags=re.ASCII) for name in columns)
@@ -116,7 +121,7 @@ def _fields(records: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _records(columns: Columns) -> np.ndarray:
-    values = [column.view(np.uint8) if column.dtype == bool else column for column in columns.values()]
+    values = list(map(without_booleans, columns.values()))
     types = [column.dtype.newbyteorder("=") for column in values]
     return np.rec.fromarrays(values, dtype=list(zip(field_names(columns), types, strict=True)))
 

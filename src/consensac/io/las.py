@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from consensac.errors import InputError, require
-from consensac.io.clouds import Columns, SavedCloud, field_names, numeric_columns
+from consensac.io.clouds import Columns, SavedCloud, field_names, numeric_columns, without_booleans
 from consensac.io.table import Table, distinct
 
 AXES = ("x", "y", "z")
@@ -45,7 +45,7 @@ def write_las(path: Path, table: Table, added: Columns) -> None:
         las = _new_cloud(laspy, table, columns)
     taken = [*AXES, *las.point_format.dimension_names]
     names = distinct([*taken, *(name[:MAX_NAME_LENGTH] for name in field_names(columns))])[len(taken) :]
-    values = [column.view(np.uint8) if column.dtype == bool else column for column in columns.values()]
+    values = list(map(without_booleans, columns.values()))
     types = [column.dtype.newbyteorder("=") for column in values]
     las.add_extra_dims([laspy.ExtraBytesParams(*pair) for pair in zip(names, types, strict=True)])
     for name, column in zip(names, values, strict=True):

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -29,11 +30,15 @@ class SavedText:
     delimiter: str | None
     layout: Layout
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> Iterator[Row]:
         """Every row of data, as text."""
         with _open(self.content) as lines:
             rows = _split(self.source, lines, self.delimiter)
-            return self.layout.data_rows(self.source, rows)
+            yield from self.layout.data_rows(self.source, rows)
+
+    def table(self) -> Table:
+        """The table, read cell by cell: slow, but able to name the row and the cause of any fault."""
+        return cells.table_of_cells(self.source, self.layout, list(self.rows()), self)
 
 
 def read_text(source: str, content: Path | bytes, decimal: str | None = None) -> Table:
@@ -46,8 +51,9 @@ def read_text(source: str, content: Path | bytes, decimal: str | None = None) ->
     saved = SavedText(source, content, delimiter, cells.find_layout(source, head, delimiter, decimal))
     short = len(head) < cells.HEAD_ROWS
     quoted = any('"' in line for line in first_lines[saved.layout.first_row - 1 :])
-    table = None if short or _ends_in_totals(content) else _read_tidy(saved, head[-1][1], quoted)
-    return table or cells.table_of_cells(source, saved.layout, saved.rows(), saved)
+    body = [row for number, row in head if number >= saved.layout.first_row]
+    table = None if short or _ends_in_totals(content) else _read_tidy(saved, body, quoted)
+    return table or saved.table()
 
 
 def read_xyz(source: str, content: Path | bytes, decimal: str | None = None) -> Table:
@@ -116,26 +122,49 @@ def _count_lines(content: Path | bytes) -> int:
         return file.read().rstrip().count(b"\n") + 1
 
 
-def _read_tidy(saved: SavedText, sample: list[str], quoted: bool) -> Table | None:
-    """Let NumPy read the file at full speed; `None` if it holds a gap, a comment or a fault."""
-    layout, delimiter = saved.layout, saved.delimiter
-    if len(sample) != len(layout.names) or layout.decimal == delimiter:
+def _read_tidy(saved: SavedText, body: list[list[str]], quoted: bool) -> Table | None:
+    """Let NumPy read the file at full speed; `None` if it holds a comment or a fault. `body` is its first rows."""
+    layout = saved.layout
+    if any(len(row) != len(layout.names) for row in body):
         return None
-    blank = [name for name, cell in zip(layout.names, sample, strict=True) if not cell]
+    blank = [name for index, name in enumerate(layout.names) if not any(row[index] for row in body)]
     text = [name for name, is_text in zip(layout.names, layout.is_text, strict=True) if is_text]
-    fields = [(name, "U1" if name in text or name in blank else "f8") for name in layout.names]
+    numeric = tuple(name for name in layout.names if name not in text and name not in blank)
+    records = _load(saved, numeric, quoted, gaps=False)
+    if records is None:
+        records = _load(saved, numeric, quoted, gaps=True)
+        # A row with no number may be a blank one, which is no row at all.
+        if records is None or np.all([np.isnan(records[name]) for name in numeric], axis=0).any():
+            return None
+    if any((records[name] != "").any() for name in blank):
+        return None
+    if quoted and len(records) != _count_lines(saved.content) - layout.first_row + 1:
+        return None  # NumPy lets an unclosed quote swallow the rows below it.
+
+    def column(name: str) -> np.ndarray:
+        return records[name] if name in numeric else saved.table().column(name)
+
+    return Table(saved.source, layout.names, numeric, column, original=saved)
+
+
+def _load(saved: SavedText, numeric: tuple[str, ...], quoted: bool, gaps: bool) -> np.ndarray | None:
+    """Records with the numeric columns and the first letter of the others. `gaps` costs a call for each cell."""
+    layout = saved.layout
+    read = partial(cells.read_number, layout.decimal)
     with _open(saved.content) as file:
-        lines: Path | Iterable[str] = file
-        if layout.decimal == ",":
+        # NumPy reads a file that it opens itself in larger pieces.
+        lines: Path | Iterable[str] = saved.content if isinstance(saved.content, Path) else file
+        if layout.decimal == "," and not gaps:
+            if saved.delimiter == ",":
+                return None
             lines = (line.replace(".", "?").replace(",", ".") for line in file)
-        elif isinstance(saved.content, Path):
-            lines = saved.content  # NumPy reads a file that it opens itself in larger pieces.
         try:
-            records = np.loadtxt(
+            return np.loadtxt(
                 lines,
-                fields,
+                [(name, "f8" if name in numeric else "U1") for name in layout.names],
                 comments=None,
-                delimiter=delimiter,
+                delimiter=saved.delimiter,
+                converters={layout.names.index(name): read for name in numeric} if gaps else None,
                 skiprows=layout.first_row - 1,
                 quotechar='"' if quoted else None,
                 encoding="utf-8-sig",
@@ -143,15 +172,3 @@ def _read_tidy(saved: SavedText, sample: list[str], quoted: bool) -> Table | Non
             )
         except ValueError:
             return None
-    if any((records[name] != "").any() for name in blank if name not in text):
-        return None
-    if quoted and len(records) != _count_lines(saved.content) - layout.first_row + 1:
-        return None  # NumPy lets an unclosed quote swallow the rows below it.
-    numeric = tuple(name for name, kind in fields if kind == "f8")
-
-    def column(name: str) -> np.ndarray:
-        if name in numeric:
-            return records[name]
-        return cells.table_of_cells(saved.source, layout, saved.rows(), saved).column(name)
-
-    return Table(saved.source, layout.names, numeric, column, original=saved)

@@ -2,9 +2,10 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,28 +24,27 @@ class SavedSheet:
 
 
 def read_workbook(path: Path, sheet: str | None = None, decimal: str | None = None) -> Table:
-    """Read the only sheet that holds anything, or the one named."""
+    """Read the only sheet that holds rows of numbers, or the one named."""
     openpyxl = require("openpyxl", "tables")
     with (
         warnings.catch_warnings(action="ignore"),  # They concern styles and other things that are not read.
         closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
     ):
         values = list(_choose_sheet(path, book.worksheets, sheet).values)
-    texts = (["" if value is None else str(value) for value in row] for row in values)
-    rows = list(cells.filled(enumerate(texts, 1)))
+    rows = list(_as_text(values))
     width = max((len(row) for _, row in rows), default=0)
     for _, row in rows:
         row.extend([""] * (width - len(row)))
     layout = cells.find_layout(str(path), rows[: cells.HEAD_ROWS], "\t", decimal)
-    rows = layout.data_rows(str(path), rows)
+    rows = list(layout.data_rows(str(path), rows))
     kept = SavedSheet([(*values[number - 1], *[None] * width)[:width] for number, _ in rows])
     return cells.table_of_cells(str(path), layout, rows, kept)
 
 
-def write_workbook(path: Path, names: Sequence[str], rows: Iterable[Sequence[Any]], count: int) -> None:
-    """Write one sheet of `count` rows below a header. Text stays text, even if it opens with `=`."""
-    if count >= MAX_ROWS:
-        raise InputError(f"a workbook holds {MAX_ROWS - 1:,} rows, not {count:,}: write a .csv")
+def write_workbook(path: Path, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Write one sheet of rows below a header. Text stays text, even if it opens with `=`."""
+    if len(rows) >= MAX_ROWS:
+        raise InputError(f"a workbook holds at most {MAX_ROWS - 1:,} rows: write a .csv")
     openpyxl = require("openpyxl", "tables")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet()
@@ -71,8 +71,16 @@ def _choose_sheet(path: Path, sheets: list[Any], wanted: str | None) -> Any:
     if wanted is not None:
         chosen = [sheet for sheet in sheets if sheet.title == wanted]
     else:
-        chosen = [sheet for sheet in sheets if len(sheets) == 1 or any(map(any, sheet.values))] or sheets[:1]
+        chosen = [sheet for sheet in sheets if len(sheets) == 1 or _has_numbers(sheet)] or sheets[:1]
     if len(chosen) != 1:
         titles = ", ".join(repr(sheet.title) for sheet in sheets)
         raise InputError(f"{path}: choose one of the sheets {titles} with --sheet")
     return chosen[0]
+
+
+def _has_numbers(sheet: Any) -> bool:
+    return bool(cells.typical_rows(list(islice(_as_text(sheet.values), cells.HEAD_ROWS))))
+
+
+def _as_text(values: Iterable[Sequence[Any]]) -> Iterator[cells.Row]:
+    return cells.filled(enumerate((["" if value is None else str(value) for value in row] for row in values), 1))

@@ -1,8 +1,10 @@
 """Write a file's rows again with new columns, in the format that the output's name asks for."""
 
 import csv
+import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,8 @@ from consensac.io.output import StrPath, check_output, whole_file
 from consensac.io.table import Table, distinct
 from consensac.io.text import SavedText
 
-BLOCK_ROWS = 20_000
-FORMULA_MARKS = ("=", "+", "-", "@")
+BLOCK_ROWS = 256
+MAYBE_FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*$)")
 
 
 def check_table(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
@@ -52,7 +54,7 @@ def _write_text(path: Path, table: Table, added: Columns) -> None:
         if values.dtype == np.float32:  # Its shortest digits, not those of the nearest float64.
             texts = values.astype(str).tolist()
         else:
-            texts = list(map(str, (values.view(np.uint8) if values.dtype == bool else values).tolist()))
+            texts = list(map(str, clouds.without_booleans(values).tolist()))
         return texts if decimal == "." else [text.replace(".", ",") for text in texts]
 
     with path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
@@ -60,25 +62,22 @@ def _write_text(path: Path, table: Table, added: Columns) -> None:
         if path.suffix.lower() == ".xyz":
             file.write("# ")
         writer.writerow(map(_inert, [*table.names, *added]))
-        writer.writerows(_rows([*_saved_columns(table), *added.values()], as_text))
+        for block in _blocks(table, added):
+            writer.writerows(zip(*map(as_text, block), strict=True))
 
 
 def _write_workbook(path: Path, table: Table, added: Columns) -> None:
-    columns = _saved_columns(table)
-    if isinstance(table.original, SavedText):
-        decimal = table.original.layout.decimal
-        columns = [
-            [_typed(cell, decimal) for cell in column] if name in table.numeric else column
-            for name, column in zip(table.names, columns, strict=True)
-        ]
-    columns += added.values()
+    names = [*table.names, *added]
 
-    def as_values(values: Sequence[Any]) -> Sequence[Any]:
-        if not isinstance(values, np.ndarray):
-            return values
-        return (values.view(np.uint8) if values.dtype == bool else values).tolist()
+    def as_values(name: str, values: Sequence[Any]) -> Sequence[Any]:
+        if isinstance(values, np.ndarray):
+            return clouds.without_booleans(values).tolist()
+        if isinstance(table.original, SavedText) and name in table.numeric:
+            return [_typed(cell, table.original.layout.decimal) for cell in values]
+        return values
 
-    workbook.write_workbook(path, [*table.names, *added], _rows(columns, as_values), len(columns[0]))
+    rows = (row for block in _blocks(table, added) for row in zip(*map(as_values, names, block), strict=True))
+    workbook.write_workbook(path, names, list(islice(rows, workbook.MAX_ROWS)))
 
 
 def _write_npz(path: Path, table: Table, added: Columns) -> None:
@@ -90,27 +89,25 @@ def _write_npz(path: Path, table: Table, added: Columns) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def _saved_columns(table: Table) -> list[Any]:
-    """The columns as they were saved, so that text and long identifiers come out unchanged."""
-    rows: Sequence[Sequence[Any]]
-    if isinstance(table.original, SavedText):
-        rows = [row for _, row in table.original.rows()]
-    elif isinstance(table.original, workbook.SavedSheet):
-        rows = table.original.rows
+def _blocks(table: Table, added: Columns) -> Iterator[list[Any]]:
+    """Every column, some rows at a time. Cells are as they were saved, so that identifiers come out unchanged."""
+    saved = table.original
+    if isinstance(saved, SavedText | workbook.SavedSheet):
+        rows = (row for _, row in saved.rows()) if isinstance(saved, SavedText) else iter(saved.rows)
+        arrays = list(added.values())
     else:
-        return [table.column(name) for name in table.names]
-    return [[row[index] for row in rows] for index in range(len(table.names))]
-
-
-def _rows(columns: Sequence[Any], convert: Callable[[Any], Sequence[Any]]) -> Iterator[Sequence[Any]]:
-    for start in range(0, len(columns[0]), BLOCK_ROWS):
-        yield from zip(*(convert(column[start : start + BLOCK_ROWS]) for column in columns), strict=True)
+        rows, arrays = iter(()), [*map(table.column, table.names), *added.values()]
+    for start in count(0, BLOCK_ROWS):
+        typed = zip(*islice(rows, BLOCK_ROWS), strict=True)
+        block = [*typed, *(values[start : start + BLOCK_ROWS] for values in arrays)]
+        if not any(map(len, block)):
+            return
+        yield block
 
 
 def _inert(text: str) -> str:
     """Keep a spreadsheet from running a cell's text as a formula."""
-    harmless = not text.startswith(FORMULA_MARKS) or not cells.is_word(text)
-    return text if harmless else f"'{text}"
+    return f"'{text}" if MAYBE_FORMULA.match(text) and cells.is_word(text) else text
 
 
 def _typed(cell: str, decimal: str) -> float | str:
@@ -118,7 +115,7 @@ def _typed(cell: str, decimal: str) -> float | str:
     if cell.isdecimal() and (len(cell) > 15 or (len(cell) > 1 and cell.startswith("0"))):
         return cell
     try:
-        return cells.read_number(cell, decimal)
+        return cells.read_number(decimal, cell)
     except ValueError:
         return cell
 
