@@ -126,3 +126,12 @@ def test_real_pairs(data):
         motion = cs.find_relative_pose(pair["x1"], pair["x2"], pair["K1"], pair["K2"], quality=-pair["ratio"]).model
         assert degrees_apart(motion.R, pair["R"]) < 1
         assert degrees_apart(motion.t, pair["t"].ravel()) < 2
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_points_on_a_line_are_degenerate(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-2, 2, (200, 1)) * [1, 0.5, 0.3] + [0, 0, 6]
+    x1, x2 = views(rng, X, rotation(rng), direction(rng))
+    assert cs.find_relative_pose(x1, x2, K).status == "degenerate"
+    assert cs.find_camera(x2, X).status == "degenerate"
