@@ -129,9 +129,9 @@ def test_real_pairs(data):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_points_on_a_line_are_degenerate(seed):
+def test_points_on_a_line_give_no_camera(seed):
     rng = np.random.default_rng(seed)
     X = rng.uniform(-2, 2, (200, 1)) * [1, 0.5, 0.3] + [0, 0, 6]
     x1, x2 = views(rng, X, rotation(rng), direction(rng))
-    assert cs.find_relative_pose(x1, x2, K).status == "degenerate"
+    assert not cs.find_relative_pose(x1, x2, K)  # along an epipolar line, wrong pairings fit too: "no_model"
     assert cs.find_camera(x2, X).status == "degenerate"
