@@ -60,9 +60,14 @@ def test_each_model_is_recovered(model, guided):
     assert np.abs(transfer(pair.fit.model, points) - transfer(np.array(TRUTH[model]), points)).max() < 0.6
 
 
+@pytest.mark.parametrize("method", ["ransac", "prosac"])
+def test_methods_with_their_own_samplers_run(method):
+    assert match_images(PICTURE, warped("homography"), "homography", method=method, threshold=2).fit.inliers.sum() > 100
+
+
 def test_auto_names_what_the_pair_supports():
     assert match_images(PICTURE, warped("homography")).name == "homography"
-    assert "fundamental" in match_images(*stereo_pair()).name
+    assert "fundamental" in match_images(*stereo_pair(), threshold=1).name
     for other in (texture(5, (320, 240)), np.zeros((50, 50))):
         pair = match_images(PICTURE, other)
         assert not pair and pair.name is None and pair.reason

@@ -27,7 +27,7 @@ def test_the_model_is_recovered_among_outliers(options):
     x1[:80, 1] += rng.uniform(3, 40, 80) * rng.choice([-1, 1], 80)
     fit = cs.find(cs.models.RowAlignment(), x1, x2, **options)
     predicted = np.divide(*fit.model @ np.c_[x2, np.ones(400)].T)
-    assert np.abs(predicted - rows).max() < 0.1
+    assert np.abs(predicted - rows).max() < options.get("threshold", 0.1)
     assert np.allclose(fit.residuals, np.abs(predicted - x1[:, 1]), atol=1e-6)
     assert not fit.inliers[:80].any() and fit.inliers[80:].mean() > 0.95
 

@@ -1,16 +1,17 @@
 """The geometry of two photographs."""
 
 from dataclasses import dataclass
-from typing import Any, Final
+from typing import Any, cast, get_args
 
 import consensac as cs
 from consensac.errors import InputError
 from consensac.io.images import ImageSource
+from consensac.models.transform import Kind
+from consensac.presets import resolve_method
 from consensac.vision.features import MAX_FEATURES, Features
 from consensac.vision.matching import MAX_RATIO, FeatureMatches, match_features
 
-TRANSFORMS: Final = ("translation", "rigid", "similarity", "affine")
-MODELS = ("auto", "homography", "fundamental", *TRANSFORMS)
+MODELS = ("auto", "homography", "fundamental", *get_args(Kind))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +39,13 @@ def match_images(
 ) -> PairGeometry:
     """Match two images and fit a model, or with "auto" the one that the pair supports.
 
-    The matches with the best ratio are tried first. With `guided`, a trained network weighs them instead.
-    `max_ratio` is 0.8 by default, or 1 if guided. `keywords` are those of every fit, such as `threshold`.
+    The matches with the best ratio are tried first, unless the method has a sampler that takes no order.
+    With `guided`, a trained network weighs them instead. `max_ratio` is 0.8 by default, or 1 if guided.
+    `keywords` are those of every fit, such as `threshold`.
     """
     if model not in MODELS:
         raise InputError(f"unknown model {model!r}: choose {', '.join(MODELS)}")
+    sampler = resolve_method(keywords.get("method", "default")).sampler
     if max_ratio is None:
         max_ratio = 1.0 if guided else MAX_RATIO
     matches = match_features(image1, image2, max_ratio=max_ratio, max_features=max_features)
@@ -50,15 +53,15 @@ def match_images(
     if guided:
         from consensac.learned import guide
 
-        guidance = {"sampling_weights": guide(x1, x2, ratio=matches.ratio)}
-    else:
-        guidance = {"quality": matches.quality}
+        keywords["sampling_weights"] = guide(x1, x2, ratio=matches.ratio)
+    elif sampler is None or sampler.guide == "quality":
+        keywords["quality"] = matches.quality
 
     if model == "auto":
-        selection = cs.select_two_view(x1, x2, **guidance, **keywords)
+        selection = cs.select_two_view(x1, x2, **keywords)
         return PairGeometry(selection.name, selection.fit, matches, selection.reason)
-    if model in TRANSFORMS:
-        fit = cs.find_transform(x1, x2, model, **guidance, **keywords)
+    if model in get_args(Kind):
+        fit = cs.find_transform(x1, x2, cast(Kind, model), **keywords)
     else:
-        fit = getattr(cs, f"find_{model}")(x1, x2, **guidance, **keywords)
+        fit = getattr(cs, f"find_{model}")(x1, x2, **keywords)
     return PairGeometry(model, fit, matches, fit.reason)

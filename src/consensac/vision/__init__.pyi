@@ -1,0 +1,14 @@
+from .edges import find_edges as find_edges
+from .features import Features as Features
+from .features import detect_features as detect_features
+from .matching import FeatureMatches as FeatureMatches
+from .matching import match_features as match_features
+from .object_index import ObjectIndex as ObjectIndex
+from .pairs import PairGeometry as PairGeometry
+from .pairs import match_images as match_images
+from .recognition import Detection as Detection
+from .recognition import recognize as recognize
+from .stereo import AlignedRows as AlignedRows
+from .stereo import align_rows as align_rows
+from .stitching.panorama import Panorama as Panorama
+from .stitching.panorama import stitch as stitch
