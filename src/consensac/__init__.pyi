@@ -3,6 +3,7 @@ from . import learned as learned
 from . import models as models
 from . import parts as parts
 from . import vision as vision
+from .batch import find_batch as find_batch
 from .cameras import find_absolute_pose as find_absolute_pose
 from .cameras import find_camera as find_camera
 from .cameras import find_relative_pose as find_relative_pose
