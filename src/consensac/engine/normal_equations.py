@@ -1,5 +1,6 @@
 """Plain least squares on chosen rows: linear where the model has linear equations, else by Gauss-Newton."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
@@ -11,11 +12,11 @@ from consensac.engine.callbacks import callbacks_for
 from consensac.engine.model import Formulas
 from consensac.engine.problem import Problem
 from consensac.numerics.calls import address
-from consensac.numerics.eigen import least_eigenvector
+from consensac.numerics.eigen import call_least_eigenvector, least_eigenvector_address
 from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import WIDTH, add_outer, masked, splat, total, where
 from consensac.numerics.least_squares import LINEARIZE, call_linearize, call_move, solve_damped
-from consensac.numerics.memory import Array, head, load_columns, scratch
+from consensac.numerics.memory import Array, head, load_columns, scratch, store
 
 UNBOUNDED = 1e100  # a threshold that leaves out no row with a finite residual
 _STEPS = 4  # of Levenberg-Marquardt, from a model that is close already
@@ -27,7 +28,7 @@ class Fitter(NamedTuple):
     accumulate: int  # the address of a `LINEARIZE`; for linear equations, a softness of one asks for their weights
     move: int
     size: int  # of a step
-    linear: bool
+    linear: int  # the address of the eigenvector solver; zero for Gauss-Newton
     fewest: int  # rows that determine a fit
 
     @property
@@ -46,11 +47,11 @@ def fitter_of(problem: Problem) -> Fitter:
 def _fitter(formulas: Formulas, sample_size: int, dimension: int) -> Fitter:
     callbacks, size = callbacks_for(formulas), formulas.step_size
     if formulas.equations is None:
-        return Fitter(callbacks.linearize, callbacks.move, size, False, sample_size)
-    return Fitter(address(_moments(formulas), LINEARIZE), callbacks.move, size, True, -(-(size - 1) // dimension))
+        return Fitter(callbacks.linearize, callbacks.move, size, 0, sample_size)
+    fewest = math.ceil((size - 1) / dimension)
+    return Fitter(address(_moments(formulas), LINEARIZE), callbacks.move, size, least_eigenvector_address(size), fewest)
 
 
-@cache
 def _moments(formulas: Formulas) -> Callable[..., Any]:
     equations, size, constant_count, columns = (
         formulas.equations,
@@ -96,29 +97,30 @@ def solution_of(problem: Problem, parameters: Array, system: Array) -> Array:
 
 @kernel
 def accumulate(
-    function: int, linear: bool, parameters: Array, constants: Array, table: Array, rows: Array, near: Array,
+    function: int, linear: int, parameters: Array, constants: Array, table: Array, rows: Array, near: Array,
     weighted: bool, system: Array,
 ) -> None:  # fmt: skip
     _copy_rows(table, rows, near)
-    call_linearize(function, parameters, constants, near, len(rows), UNBOUNDED, 1.0 * (weighted & linear), system)
+    softness = 1.0 if linear and weighted else 0.0
+    call_linearize(function, parameters, constants, near, len(rows), UNBOUNDED, softness, system)
 
 
 @kernel
-def conclude(mover: int, size: int, linear: bool, system: Array, constants: Array, parameters: Array) -> None:
+def conclude(mover: int, size: int, linear: int, system: Array, constants: Array, parameters: Array) -> None:
     """Solve a system in place of the parameters at which it was built."""
-    factor, step, start = scratch(0.0, size + 1, size + 1), scratch(0.0, size), scratch(0.0, len(parameters))
+    step, start = scratch(0.0, size), scratch(0.0, len(parameters))
     for index in range(len(parameters)):
         start[index] = parameters[index]
     if linear:
-        least_eigenvector(system, factor, start)  # the zero step then lands on a valid model: F of rank 2, say
+        call_least_eigenvector(linear, system, start)  # the zero step then lands on a valid model: F of rank 2, say
     else:
-        solve_damped(system, 0.0, factor, step)
+        solve_damped(system, 0.0, scratch(0.0, size + 1, size + 1), step)
     call_move(mover, start, constants, step, parameters)
 
 
 @kernel
 def fit_rows(
-    function: int, mover: int, size: int, linear: bool, parameters: Array, constants: Array, table: Array,
+    function: int, mover: int, size: int, linear: int, parameters: Array, constants: Array, table: Array,
     rows: Array, near: Array, weighted: bool,
 ) -> None:  # fmt: skip
     """Least squares, in place. `near` is room for the rows."""
@@ -134,7 +136,7 @@ def fit_rows(
 @inline
 def _copy_rows(table: Array, rows: Array, near: Array) -> None:
     for column in range(len(table)):
+        source, target = table[column], near[column]
+        store(target, max(len(rows) - 1, 0) & -WIDTH, splat(table, np.nan))
         for index in range(len(rows)):
-            near[column, index] = table[column, np.uint64(rows[index])]
-        for index in range(len(rows), len(rows) + -len(rows) % WIDTH):
-            near[column, index] = np.nan
+            target[np.uint64(index)] = source[np.uint64(rows[index])]

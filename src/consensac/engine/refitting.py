@@ -1,6 +1,7 @@
 """Chains of least-squares fits, each on the inliers of the one before: what the published optimizers consist of."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ class Link(NamedTuple):
 
 
 def refit(
-    search: Search, start: Parameters, chain: list[Link], repetitions: int = 1, hashing: bool = False
+    search: Search, start: Parameters, chain: tuple[Link, ...], repetitions: int = 1, hashing: bool = False
 ) -> Candidate | None:
     """The best model of so many runs along the chain, or None if there were too few inliers for any.
 
@@ -40,9 +41,7 @@ def refit(
     problem, score, scoring = search.problem, search.method.score, scoring_of(search)
     # Streams of their own, so that every method sees the same minimal samples.
     turn = search.memory[refit] = search.memory.get(refit, 0) + repetitions
-    links = np.array(chain)
-    if isinstance(score, WidenedQuadratic):
-        links[:, 0] *= score.width
+    links = _as_array(chain, score.width if isinstance(score, WidenedQuadratic) else 1.0)
     if not problem.compiled:
         return max(_refit_own(search, start, links, repetitions, turn, hashing), key=_by_score, default=None)
     if hashing and _met_before not in search.memory:
@@ -62,6 +61,11 @@ def refit(
 
 def better(start: Candidate, other: Candidate | None) -> Candidate:
     return other if other and other.score > start.score else start
+
+
+@lru_cache(maxsize=256)
+def _as_array(chain: tuple[Link, ...], widening: float) -> Array:
+    return np.array(chain) * (widening, 1, 1, 1)
 
 
 def _by_score(candidate: Candidate) -> float:
@@ -90,7 +94,7 @@ def _refit_own(
 
 @kernel
 def _run_chains(
-    measurer: int, constants: Array, accumulator: int, mover: int, size: int, linear: bool, fewest: int,
+    measurer: int, constants: Array, accumulator: int, mover: int, size: int, linear: int, fewest: int,
     scorer: int, settings: Array, threshold: float, coarse: Array, fine: Array, rows: int, squares: Array,
     near: Array, chosen: Array, start: Array, chain: Array, repetitions: int, key: int, turn: int, seen: Array,
     models: Array, outcomes: Array,
@@ -127,7 +131,7 @@ def rows_between(squares: Array, low: float, high: float, rows: Array) -> int:
     for first in range(0, len(squares), WIDEST):
         within = bits((load(squares, first) > low) & (load(squares, first) <= min(high, 1e38)))
         while within:
-            rows[count] = first + lowest_bit(within)
+            rows[np.uint64(count)] = first + lowest_bit(within)
             within, count = within & (within - 1), count + 1
     return count
 
@@ -137,7 +141,7 @@ def _choose(squares: Array, threshold: float, limit: float, share: float, key: i
     count = rows_between(squares, -1.0, threshold * threshold, rows)
     wanted = int(min(limit, share * count))
     for index in range(wanted if wanted < count else 0):
-        other = index + below(key, index, count - index)
+        other = np.uint64(index + below(key, index, count - index))
         rows[index], rows[other] = rows[other], rows[index]
     return wanted
 

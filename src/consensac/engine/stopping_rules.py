@@ -52,6 +52,8 @@ class Thorough(Stopping):
     def success(self, search: Search) -> float:
         problem, score = search.problem, search.method.score
         assert isinstance(score, LeastQuantile)
+        if problem.count < problem.model.sample_size:
+            return 0.0
         clean = clean_sample_probability(score.rank(problem), problem.count, problem.model.sample_size)
         return clean * search.method.verifier.survival(search)
 

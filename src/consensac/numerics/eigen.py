@@ -1,46 +1,65 @@
 """The least-squares solution of homogeneous linear equations, from their moment matrix."""
 
 import math
+from functools import cache
 
-from consensac.numerics.algebra import rescale
-from consensac.numerics.kernel import inline
-from consensac.numerics.memory import Array
+from numba import types
 
+from consensac.numerics.calls import address, caller
+from consensac.numerics.kernel import callback
+from consensac.numerics.least_squares import NUMBERS
+from consensac.numerics.memory import Array, scratch
+
+_SIGNATURE = types.void(NUMBERS, NUMBERS)
 _SHIFT = 1e-15  # of the trace: keeps the factorization of an exactly singular matrix finite
 _ITERATIONS = 40
+_SETTLED = 1e-4  # a smaller gain in the sum of squares means nothing beside its own noise
+
+call_least_eigenvector = caller(_SIGNATURE)
 
 
-@inline
-def least_eigenvector(packed: Array, factor: Array, vector: Array) -> None:
-    """Turn `vector` into the unit eigenvector of the least eigenvalue, keeping its side, by inverse iteration.
+@cache
+def least_eigenvector_address(size: int) -> int:
+    """Compiled for one size, which lets its short loops unroll."""
 
-    `packed` is the lower triangle of a positive semidefinite matrix, and `factor` is room for a square one.
-    """
-    size, trace = len(vector), 1e-100
-    for i in range(size):
-        trace += packed[i * (i + 3) // 2]
-    for j in range(size):  # Cholesky, with the diagonal inverted
-        for i in range(j, size):
-            entry = packed[i * (i + 1) // 2 + j] / trace
-            for k in range(j):
-                entry -= factor[i, k] * factor[j, k]
-            factor[i, j] = 1 / math.sqrt(max(entry + 10 * _SHIFT, _SHIFT)) if i == j else entry * factor[j, j]
-    rescale(vector)
-    previous = 0.0
-    for _ in range(_ITERATIONS):
-        quotient = 0.0  # v' M^-1 v, which rises to the inverse of the eigenvalue
+    def least_eigenvector(packed: Array, vector: Array) -> None:
+        """Turn `vector` into the unit eigenvector of the least eigenvalue, on the same side, by inverse iteration.
+
+        `packed` is the lower triangle of a positive semidefinite matrix.
+        """
+        factor, trace = scratch(0.0, size, size), 1e-100
         for i in range(size):
-            entry = vector[i]
-            for k in range(i):
-                entry -= factor[i, k] * vector[k]
-            vector[i] = entry * factor[i, i]
-            quotient += vector[i] * vector[i]
-        for i in range(size - 1, -1, -1):
-            entry = vector[i]
-            for k in range(size - 1, i, -1):
-                entry -= factor[k, i] * vector[k]
-            vector[i] = entry * factor[i, i]
-        rescale(vector)
-        if not quotient > previous * (1 + 1e-7):
-            break
-        previous = quotient
+            trace += packed[i * (i + 3) // 2]
+        for j in range(size):  # L D L', with D inverted, and L D above the diagonal
+            for i in range(j, size):
+                entry = packed[i * (i + 1) // 2 + j]
+                for k in range(j):
+                    entry -= factor[i, k] * factor[k, j]
+                if i == j:
+                    factor[j, j] = 1 / max(entry + 10 * _SHIFT * trace, _SHIFT * trace)
+                else:
+                    factor[j, i], factor[i, j] = entry, entry * factor[j, j]
+        current, length = scratch(0.0, size), 0.0
+        for i in range(size):
+            current[i], length = vector[i], length + vector[i] * vector[i]
+        for _ in range(_ITERATIONS):
+            quotient = square = 0.0  # v' M^-1 v, and the squared length of M^-1 v
+            for i in range(size):
+                for k in range(i):
+                    current[i] -= factor[i, k] * current[k]
+                quotient += current[i] * current[i] * factor[i, i]
+            for i in range(size - 1, -1, -1):
+                current[i] *= factor[i, i]
+                for k in range(size - 1, i, -1):
+                    current[i] -= factor[k, i] * current[k]
+                square += current[i] * current[i]
+            scale = 1 / math.sqrt(square)
+            for i in range(size):
+                current[i] *= scale
+            if not square * length > quotient * quotient * (1 + _SETTLED):  # equal only for an eigenvector
+                break
+            length = 1.0
+        for i in range(size):
+            vector[i] = current[i]
+
+    return address(callback(least_eigenvector), _SIGNATURE)

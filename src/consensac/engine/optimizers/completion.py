@@ -16,6 +16,7 @@ from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array
 
 _EXAMINED = 256  # inliers that settle the rank
+_MOST_ROWS = 65_536  # of the shuffled rows; each takes a matrix of moments
 _BATCH = 32
 
 
@@ -41,9 +42,9 @@ class Completion(Polish):
         problem, rng = search.problem, np.random.default_rng(search.key)
         if search.best is None or search.best.inliers <= problem.model.sample_size:
             return
-        squares = problem.precise_squares(search.best.parameters)
+        squares = problem.precise_squares(search.best.parameters)[:_MOST_ROWS]
         inliers = np.flatnonzero(squares <= search.threshold**2)[:_EXAMINED]
-        moments = _row_moments(problem, search.best.parameters, np.arange(problem.count))
+        moments = _row_moments(problem, search.best.parameters, np.arange(len(squares)))
         unit = search.best.parameters / np.linalg.norm(search.best.parameters)
         with np.errstate(all="ignore"):
             ratios = _errors(moments, unit[:, None]) / squares
@@ -102,9 +103,7 @@ def _fill(
     accumulator: int, parameters: Array, constants: Array, table: Array, rows: Array, near: Array, moments: Array
 ) -> None:
     for index in range(len(rows)):
-        accumulate(
-            accumulator, True, parameters, constants, table, rows[index : index + 1], near, False, moments[index]
-        )
+        accumulate(accumulator, 1, parameters, constants, table, rows[index : index + 1], near, False, moments[index])
 
 
 def _unpacked(packed: Array) -> Array:

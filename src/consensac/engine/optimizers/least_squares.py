@@ -5,6 +5,9 @@ Chum's variant 1 is no optimizer. The least squares are linear where the model h
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
 
 from consensac.engine.parts import Candidate, Optimizer, Polish
 from consensac.engine.refitting import Link, better, refit
@@ -19,7 +22,7 @@ class SimpleRefit(Optimizer):
     delay: int = 50
 
     def optimize(self, search: Search, start: Candidate) -> Candidate:
-        return better(start, refit(search, start.parameters, [Link()]))
+        return better(start, refit(search, start.parameters, (Link(),)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,16 +53,18 @@ class IterativeRefit(Optimizer):
     def optimize(self, search: Search, start: Candidate) -> Candidate:
         return better(start, refit(search, start.parameters, self._chain(search), hashing=self.hashing))
 
-    def _chain(self, search: Search) -> list[Link]:
+    def _chain(self, search: Search) -> tuple[Link, ...]:
         model = search.problem.model
         epipolar = model.matched and model.residual_dimension == 1
         widening, iterations = self.widening or (8 if epipolar else 2), self.iterations or (10 if epipolar else 4)
         limit = max((self.inlier_limit or math.inf) * model.sample_size, model.sample_size + 1)
-        step = (widening - 1) / max(iterations - 1, 1)
-        return [
-            Link(limit=limit),
-            *(Link(widening - index * step, limit, weighted=True) for index in range(iterations)),
-        ]
+        return _narrowing(widening, int(iterations), limit)
+
+
+@lru_cache(maxsize=256)
+def _narrowing(widening: float, iterations: int, limit: float) -> tuple[Link, ...]:
+    widths = np.linspace(widening, 1, iterations).tolist()
+    return Link(limit=limit), *(Link(width, limit, weighted=True) for width in widths)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,9 +85,9 @@ class InnerRansac(IterativeRefit):
             raise InputError(f"repetitions must be a positive integer, not {self.repetitions!r}")
 
     def optimize(self, search: Search, start: Candidate) -> Candidate:
-        base = (refit(search, start.parameters, [Link(self.widening)]) if self.iterate else None) or start
+        base = (refit(search, start.parameters, (Link(self.widening),)) if self.iterate else None) or start
         sample = Link(limit=max(12, 2 * search.problem.model.sample_size), share=0.5)
-        chain = [sample, *self._chain(search)] if self.iterate else [sample]
+        chain = (sample, *self._chain(search)) if self.iterate else (sample,)
         # Where the inliers are too few to sample from, the fit to all of them is the best there is.
         return better(start, refit(search, base.parameters, chain, self.repetitions, self.hashing) or base)
 
@@ -92,6 +97,6 @@ class GoldStandard(Polish):
     """One least-squares fit to the best model's inliers, as Hartley and Zisserman end their search."""
 
     def polish(self, search: Search) -> None:
-        fitted = search.best and refit(search, search.best.parameters, [Link()])
+        fitted = search.best and refit(search, search.best.parameters, (Link(),))
         if fitted and search.problem.admits(fitted.parameters):
             search.best = fitted

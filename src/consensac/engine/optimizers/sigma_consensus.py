@@ -28,7 +28,7 @@ class SigmaConsensus(Optimizer):
 
     def optimize(self, search: Search, start: Candidate) -> Candidate:
         if not search.problem.compiled:
-            return better(start, refit(search, start.parameters, [Link(width) for width in (1.0, 0.75, 0.5, 0.25)]))
+            return better(start, refit(search, start.parameters, tuple(map(Link, (1.0, 0.75, 0.5, 0.25)))))
         for _ in range(self.iterations):
             moved = search.method.score.assess(search, _reweighted_fit(search, start.parameters))
             if not moved.score > start.score:
@@ -56,7 +56,7 @@ def _ring_weights() -> Array:
 
 @kernel
 def _weigh_rings(
-    accumulator: int, linear: bool, parameters: Array, constants: Array, table: Array, squares: Array,
+    accumulator: int, linear: int, parameters: Array, constants: Array, table: Array, squares: Array,
     threshold: float, weights: Array, rows: Array, near: Array, system: Array,
 ) -> None:  # fmt: skip
     part, low = scratch(0.0, len(system)), -1.0

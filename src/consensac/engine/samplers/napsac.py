@@ -24,7 +24,7 @@ class Napsac(Sampler):
     All balls have one radius, at which a typical ball holds this `share` of the rows (or a few samples' worth).
     """
 
-    share: float = 0.05
+    share: float = 0.1
 
     def __post_init__(self) -> None:
         if not 0 < self.share <= 1:

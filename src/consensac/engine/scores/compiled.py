@@ -74,11 +74,11 @@ class CompiledScore(Score):
         return Candidate(parameters, _score(function, problem.buffer, problem.count, gain, inliers, settings), inliers)
 
     def scoring(self, search: Search) -> Scoring:
-        key = self, search.threshold
-        if key not in search.memory:
+        scoring = search.memory.get(id(self))  # hashing a part takes longer than scoring a small problem
+        if scoring is None or scoring.threshold != search.threshold:
             settings = np.array(self.settings(search), np.float64)
-            search.memory[key] = Scoring(_address(type(self).function), settings, search.threshold)
-        return search.memory[key]
+            scoring = search.memory[id(self)] = Scoring(_address(type(self).function), settings, search.threshold)
+        return scoring
 
 
 def scoring_of(search: Search) -> Scoring:

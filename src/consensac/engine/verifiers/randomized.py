@@ -9,13 +9,14 @@ from consensac.engine.search import Search
 from consensac.engine.verifiers.serial import REJECTED, Serial
 from consensac.engine.verifiers.staged import sequential_test, wald_steps
 from consensac.errors import InputError
-from consensac.numerics.kernel import callback, inline
+from consensac.numerics.kernel import callback, kernel
 from consensac.numerics.lanes import WIDEST
 from consensac.numerics.memory import Array
 from consensac.numerics.random import below
 
-# The SPRT's state: its setting, the test in use, and what rejected hypotheses have shown.
-_SOLVE_COST, _GOOD, _BAD, _REWARD, _PENALTY, _LIMIT, _LEAST_LIMIT, _BAD_INLIERS, _BAD_ROWS = range(9)
+# The SPRT's state: the test in use, and what rejected hypotheses have shown.
+_GOOD, _BAD, _REWARD, _PENALTY, _LIMIT, _BAD_INLIERS, _BAD_ROWS = range(7)
+_SUREST = 0.99  # a good model may always meet an outlier
 
 
 @callback
@@ -57,8 +58,8 @@ def _wald(
     threshold: float, key: int, standard: float, state: Array,
 ) -> tuple[float, float]:  # fmt: skip
     bad = state[_BAD_INLIERS] / state[_BAD_ROWS]
-    if standard != state[_GOOD] or abs(bad - state[_BAD]) > 0.05 * state[_BAD]:
-        _design(state, standard, bad)
+    if abs(bad - state[_BAD]) > 0.05 * state[_BAD]:
+        state[_BAD], (state[_REWARD], state[_PENALTY]) = bad, wald_steps(min(standard, _SUREST), bad)
     start = below(key, 0, len(squares) // WIDEST) * WIDEST
     gain, inliers, seen = sequential_test(
         measurer, parameters, constants, table, rows, squares, threshold, start,
@@ -71,18 +72,19 @@ def _wald(
     return REJECTED
 
 
-@inline
-def _design(state: Array, good: float, bad: float) -> None:
-    """The test that takes the least time in all: its odds A solve `A = cost C + 1 + log A`."""
-    reward, penalty = wald_steps(min(good, 0.99), bad)
+@kernel
+def _raise_odds(state: Array, good: float, solve_cost: float) -> None:
+    """The test that takes the least time in all has odds A with `A = cost C + 1 + log A`.
+
+    They never fall, so that the stopping rule can rely on them.
+    """
+    bad = state[_BAD_INLIERS] / state[_BAD_ROWS]
+    reward, penalty = wald_steps(min(good, _SUREST), bad)
     evidence = (1 - bad) * penalty - bad * reward  # C: what a row adds to a bad model's log odds, on average
-    odds = base = state[_SOLVE_COST] * evidence + 1
+    odds = base = solve_cost * evidence + 1
     for _ in range(8):
         odds = base + math.log(odds)
-    state[_GOOD], state[_BAD], state[_REWARD], state[_PENALTY] = good, bad, reward, penalty
-    state[_LIMIT] = math.log(odds)
-    if penalty > 0:
-        state[_LEAST_LIMIT] = min(state[_LEAST_LIMIT], state[_LIMIT])
+    state[_GOOD], state[_BAD], state[_LIMIT] = good, 0.0, max(state[_LIMIT], math.log(odds))
 
 
 @dataclass(frozen=True)
@@ -100,11 +102,17 @@ class Sprt(Serial):
             raise InputError(f"solve_cost must be finite and above zero, not {self.solve_cost}")
 
     def first_state(self, search: Search) -> tuple[float, ...]:
-        return self.solve_cost, -1, 0, 0, 0, 0, math.inf, 0.5, 50
+        return 0, 0, 0, 0, math.log(2), 0.5, 50
+
+    def state(self, search: Search) -> Array:
+        state = super().state(search)
+        if search.record and (good := search.record.inliers / search.problem.count) != state[_GOOD]:
+            _raise_odds(state, good, float(self.solve_cost))
+        return state
 
     def survival(self, search: Search) -> float:
-        """Wald's bound, `1 - 1 / A`, for the harshest test so far."""
-        return 1 - math.exp(-search.memory[self].item(_LEAST_LIMIT)) if self in search.memory else 1.0
+        """Wald's bound, `1 - 1 / A`. Earlier tests had a lower standard, which a good model passes easily."""
+        return 1 - math.exp(-self.state(search).item(_LIMIT))
 
 
 @callback

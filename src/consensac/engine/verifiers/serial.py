@@ -41,20 +41,26 @@ class Serial(Verifier):
     def first_state(self, search: Search) -> tuple[float, ...]:
         return ()
 
-    def contenders(self, search: Search, hypotheses: Hypotheses, count: int) -> Iterator[tuple[Candidate, int]]:
-        problem, score, origins = search.problem, search.method.score, hypotheses.origins
+    def state(self, search: Search) -> Array:
         if self not in search.memory:
             search.memory[self] = np.array(self.first_state(search), np.float64)
-        test, state = _address(type(self).test), search.memory[self]
+        return search.memory[self]
+
+    def contenders(self, search: Search, hypotheses: Hypotheses, count: int) -> Iterator[tuple[Candidate, int]]:
+        problem, score, origins = search.problem, search.method.score, hypotheses.origins
         first_sample, earlier, index = search.samples, search.hypotheses - len(origins), 0
         score.adjust(search, hypotheses)
-        while index < (stop := int(origins.searchsorted(max(search.needed, search.samples) - first_sample))):
-            record, scoring = search.record, scoring_of(search)
+        test, scoring = _address(type(self).test), scoring_of(search)
+        fixed = *problem.measurer(), problem.coarse, problem.count, problem.buffer, hypotheses.parameters
+        while True:
+            wanted, record = max(search.needed, search.samples) - first_sample, search.record
+            stop = len(origins) if wanted >= count else int(origins.searchsorted(wanted))
+            if index >= stop:
+                break
             bar, standard = (record.score, record.inliers / problem.count) if record else (-np.inf, 0.0)
             index, value, inliers = _next_record(
-                test, state, *problem.measurer(), problem.coarse, problem.count, problem.buffer,
-                hypotheses.parameters, index, stop, search.key, earlier, *scoring, bar, standard,
-            )  # fmt: skip
+                test, self.state(search), *fixed, index, stop, search.key, earlier, *scoring, bar, standard
+            )
             if index == stop:
                 break
             parameters = problem.pick(hypotheses, index)
