@@ -47,9 +47,10 @@ class Napsac(Sampler):
         return float(np.sort(squares)[len(squares) // 2])
 
 
-def positions(problem: Problem) -> Array:
+def positions(problem: Problem, everything: bool = False) -> Array:
     """The `[column, row]` table in which rows are near or far. Directions count only where there is nothing else."""
-    sides, table = problem.model.sides, problem.fine[:, : problem.count]
+    sides, dataset = problem.model.sides, problem.dataset
+    table = dataset.table[:, : dataset.count] if everything else problem.fine[:, : problem.count]
     placed = [side.normalized for side in sides for _ in range(side.width)]
     return table[placed] if any(placed) and not all(placed) else table
 
