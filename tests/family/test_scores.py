@@ -99,6 +99,14 @@ def test_the_median_needs_no_threshold():
     assert fit.threshold == pytest.approx(2.5 * 0.2 / math.hypot(1, 0.5), rel=0.15)
 
 
+@pytest.mark.parametrize("threshold", [None, 1.5])
+def test_the_median_knows_when_it_has_broken_down(threshold):
+    for seed in range(5):
+        fit = cs.find_fundamental(*matches(300, 110, seed=seed), threshold=threshold, method="lmeds")
+        assert fit.status == "no_model"
+    assert "no model is close to 151 of the 300" in cs.find_line(line_points(300, 90), method="lmeds").reason
+
+
 def test_a_lower_quantile_finds_a_minority():
     fit = cs.find_line(line_points(400, 140), method=varied("lmeds", score=parts.LeastQuantile(0.2)))
     assert fit.inliers[:140].all() and fit.inliers[140:].mean() < 0.1

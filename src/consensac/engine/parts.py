@@ -64,6 +64,10 @@ class Score(Part):
         """The threshold where the call gives none. None leaves it to the engine's estimate."""
         return None
 
+    def doubt(self, search: Search) -> str | None:
+        """Why this score could not tell the best model from a wrong one, if the data broke what it assumes."""
+        return None
+
     def adjust(self, search: Search, hypotheses: Hypotheses) -> None:
         """Improve a block's hypotheses in place, before a verifier that takes them one by one."""
 

@@ -47,6 +47,8 @@ def judge(search: Search) -> Verdict:
     if verdict := count_rows(problem):
         return verdict
     if best is not None:
+        if doubt := search.method.score.doubt(search):
+            return Status.NO_MODEL, doubt
         support = judge_support(problem, best.parameters, search.threshold, search.hypotheses, model.sample_size)
         if (support.significant or model.confirms(search)) and best.inliers > model.sample_size:
             cause = _inliers_on_flat(search, problem) or model.degeneracy(search)

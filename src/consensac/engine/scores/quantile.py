@@ -18,6 +18,8 @@ from consensac.numerics.lanes import WIDEST, splat, total, where
 from consensac.numerics.memory import Array, load, scratch
 
 _COVERAGE = math.erf(2.5 / math.sqrt(2))  # Rousseeuw's cut at 2.5 sigma, for any dimension
+_SLACK = 3.0  # the h-th residual may be so many given thresholds,
+_WIDEST = 0.5  # and an estimated threshold this share of the data's extent
 _BATCH = 1 << 17  # residuals sorted at a time
 
 
@@ -77,6 +79,15 @@ class LeastQuantile(CompiledScore):
         sigma *= 1 + 5 / max(problem.count - model.sample_size, 1)
         threshold = sigma * threshold_from_sigma(1, dimension, _COVERAGE)
         return max(threshold, noise.least_threshold(problem)) if threshold < math.inf else search.threshold
+
+    def doubt(self, search: Search) -> str | None:
+        assert search.best is not None
+        problem, rank = search.problem, self.rank(search.problem)
+        if search.automatic:
+            far = problem.model.bounded and search.threshold > _WIDEST * problem.dataset.extent
+        else:
+            far = problem.measure(search.best.parameters, _SLACK * search.threshold)[1] < rank
+        return f"no model is close to {rank} of the {problem.count} rows, as this quantile needs" if far else None
 
     def adjust(self, search: Search, hypotheses: Hypotheses) -> None:
         """Move each intercept to the middle of the shortest run of h sorted residuals."""
