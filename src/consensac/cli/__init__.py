@@ -21,6 +21,7 @@ COMMANDS: dict[str, str] = {
     "warmup": "warmup:warmup",
     "methods": "methods:methods",
     "match": "match:match",
+    "verify": "verify:verify",
     "stitch": "stitch:stitch",
     "recognize": "recognize:recognize",
     "align-rows": "align_rows:align_rows",

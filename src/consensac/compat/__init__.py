@@ -1,0 +1,1 @@
+"""consensac behind the interfaces of other libraries."""

@@ -1,0 +1,100 @@
+"""`findFundamentalMat`."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from consensac.compat.cv2 import flags
+from consensac.compat.cv2.arrays import Estimate, matched, with_mask
+from consensac.compat.cv2.direct import linear_solutions, whole
+from consensac.compat.cv2.settings import USAC, from_flag, from_params, gives_params
+from consensac.engine.options import Keywords
+from consensac.fitting import find
+from consensac.models.epipolar import epipolar_error
+from consensac.models.fundamental import Fundamental
+from consensac.numerics.kernel import kernel
+from consensac.numerics.memory import Array, head
+
+
+def findFundamentalMat(*arguments: Any, **keywords: Any) -> Estimate:
+    """`F, mask`, with `F[2, 2] = 1`, from any of OpenCV's forms:
+
+    findFundamentalMat(points1, points2, method=FM_RANSAC, ransacReprojThreshold=3, confidence=0.99, mask=None)
+    findFundamentalMat(points1, points2, method, ransacReprojThreshold, confidence, maxIters, mask=None)
+    findFundamentalMat(points1, points2, params, mask=None)
+
+    The threshold of `FM_RANSAC` bounds the distance to the epipolar line in both images; that of the USAC flags,
+    the Sampson distance. Seven points give up to three matrices, stacked, but one for the USAC flags.
+    """
+    if gives_params(arguments[2:3], keywords):
+        return _with_params(*arguments, **keywords)
+    if len(arguments) == 6 and not isinstance(arguments[5], numbers.Real):
+        return _with_flag(*arguments[:5], **keywords, mask=arguments[5])  # type: ignore[misc]
+    return _with_flag(*arguments, **keywords)
+
+
+def _with_flag(
+    points1: Any, points2: Any, method: int = flags.FM_RANSAC, ransacReprojThreshold: float = 3.0,
+    confidence: float = 0.99, maxIters: int = 1000, mask: Any = None,
+) -> Estimate:  # fmt: skip
+    x1, x2 = matched(points1, points2, fewest=7 if method in USAC else 0)
+    threshold = 3.0 if ransacReprojThreshold <= 0 else ransacReprojThreshold
+    confidence = confidence if 0 < confidence < 1 else 0.99
+    if method in USAC:
+        return _usac(x1, x2, from_flag(method, len(x1), threshold, maxIters, confidence), mask)
+    # Given more than seven points, OpenCV answers FM_7POINT by least median. Where both images
+    # have the same scale, the distance to a line is the Sampson distance times the root of two.
+    flag = flags.LMEDS if method in (flags.FM_7POINT, flags.FM_8POINT) else method
+    settings = from_flag(flag, len(x1), threshold / math.sqrt(2), maxIters, confidence)
+    if len(x1) < 7:
+        return None, None
+    if len(x1) == 7 or method == flags.FM_8POINT:
+        return with_mask(_from_all(x1, x2), np.isfinite(x1 + x2).all(axis=1), mask)
+    fit = find(Fundamental(), x1, x2, **settings)
+    inliers = fit.inliers
+    if fit.model is not None and flag != flags.LMEDS:
+        inliers = np.empty(len(x1), bool)
+        _near_both_lines(fit.model.ravel(), np.concatenate([x1, x2], axis=1, dtype=float), float(threshold), inliers)
+    return with_mask(_scaled(fit.model), inliers, mask)
+
+
+def _with_params(points1: Any, points2: Any, params: Any, mask: Any = None) -> Estimate:
+    x1, x2 = matched(points1, points2, fewest=7)
+    return _usac(x1, x2, from_params(params, len(x1)), mask)
+
+
+def _usac(x1: Array, x2: Array, settings: Keywords, mask: Any) -> Estimate:
+    if len(x1) == 7:
+        stacked = _from_all(x1, x2)
+        return with_mask(None if stacked is None else stacked[:3], np.ones(7, bool), mask)
+    fit = find(Fundamental(), x1, x2, **settings)
+    return with_mask(_scaled(fit.model), fit.inliers, mask)
+
+
+def _from_all(x1: Array, x2: Array) -> Array | None:
+    """The eight-point algorithm, or for seven points every singular matrix of their pencil."""
+    problem = whole(Fundamental(), x1, x2)
+    basis = linear_solutions(problem, 2 if len(x1) == 7 else 1)
+    if basis is None:
+        return None
+    if len(basis) == 1:
+        U, values, Vt = np.linalg.svd(basis.reshape(3, 3))
+        solutions = [(U[:, :2] * values[:2]) @ Vt[:2]]
+    else:
+        # The model's own solver would leave out those that put a point behind a camera.
+        A, B = sorted(basis.reshape(2, 3, 3), key=lambda matrix: -abs(np.linalg.det(matrix)))
+        solutions = [B - root.real * A for root in np.linalg.eigvals(np.linalg.pinv(A) @ B) if root.imag == 0]
+    return np.vstack([_scaled(problem.model.export(F.ravel(), problem.dataset.frame)) for F in solutions])
+
+
+def _scaled(F: Any) -> Any:
+    return F if F is None or abs(F[2, 2]) < 1e-12 else F / F[2, 2]
+
+
+@kernel
+def _near_both_lines(F: Array, matches: Array, threshold: float, near: Array) -> None:
+    for row in range(len(matches)):
+        error, (a1, b1, a2, b2) = epipolar_error(head(F, 9), head(matches[row], 4))
+        near[row] = error * error <= threshold * threshold * min(a1 * a1 + b1 * b1, a2 * a2 + b2 * b2) < np.inf
