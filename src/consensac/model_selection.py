@@ -18,8 +18,8 @@ from consensac.models.homography import Homography
 from consensac.models.parallax import parallax_is_significant
 from consensac.numerics.memory import Array
 
-_PLANAR_SHARE = 0.7  # of the epipolar inliers: a homography that keeps fewer is just one plane of the scene
-_CLEAR_PARALLAX = 2.0  # homography thresholds: less may be lens distortion
+_CLEAR_PARALLAX = 6.0  # epipolar thresholds
+_OFF_PLANE_SHARE = 0.2  # of the epipolar inliers: a homography that misses more is just one plane of the scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +68,10 @@ def select_two_view(x1: ArrayLike, x2: ArrayLike, **keywords: Unpack[Keywords]) 
 
 
 def _has_depth(search: Search, full: Fit[Array], flat: Fit[Array]) -> bool:
-    near = flat.residuals <= _CLEAR_PARALLAX * max(flat.threshold, full.threshold)
-    if np.count_nonzero(near & full.inliers) < _PLANAR_SHARE * np.count_nonzero(full.inliers):
+    if np.mean(flat.residuals[full.inliers] > _CLEAR_PARALLAX * full.threshold) > _OFF_PLANE_SHARE:
         return True
+    # A dominant plane, then. Misses near the homography's own threshold may be lens distortion.
+    near = flat.residuals <= 2 * max(flat.threshold, full.threshold)
     problem = search.problem
     transfers = np.where(near & (flat.residuals > 2 * full.threshold), np.inf, flat.residuals / problem.dataset.unit)
     return parallax_is_significant(search, np.square(transfers[problem.input_rows]).astype(np.float32))

@@ -38,7 +38,9 @@ def judge_support(problem: Problem, parameters: Parameters, threshold: float, tr
     bar = min(choices, math.log(tried + 1) + _REFINEMENT * model.freedom) + MARGIN
     first = None
     for inliers, trials, chance in (_pairings if model.matched else _shells)(problem, parameters, threshold):
-        support = Support(surprise(inliers - free, trials - free, chance) > bar, inliers, (trials - free) * chance)
+        # A single confirming row is far rarer than the wrong pairings at hand can measure, so it must be decisive.
+        significant = surprise(inliers - free, trials - free, chance) > bar + MARGIN * (inliers < free + 2)
+        support = Support(significant, inliers, (trials - free) * chance)
         if support.significant:
             return support
         first = first or support

@@ -53,6 +53,9 @@ def judge(search: Search) -> Verdict:
         if (support.significant or model.confirms(search)) and best.inliers > model.sample_size:
             cause = _inliers_on_flat(search, problem) or model.degeneracy(search)
             return (Status.DEGENERATE, cause) if cause else (Status.OK, "the support is beyond chance")
+        # On a flat, wrong pairings fit as well as right ones, and that is the cause to name.
+        if 2 * best.inliers > problem.count and (cause := _inliers_on_flat(search, problem)):
+            return Status.DEGENERATE, cause
     if cause := _all_on_flat(problem) or (best is None and model.degeneracy(search)):
         return Status.DEGENERATE, cause
     if best is None:
