@@ -9,11 +9,13 @@ import numpy as np
 from consensac.engine.covariance import Uncertainty
 from consensac.engine.options import Keywords, Options
 from consensac.engine.own_model import as_model
-from consensac.engine.preparation import prepare
+from consensac.engine.preparation import SEARCH_ROWS, prepare
 from consensac.engine.search import Search
 from consensac.engine.verdict import Status, judge
 from consensac.fit import Fit
 from consensac.presets import resolve_method
+
+_PILOT_ROWS, _PILOT_SAMPLES, _PILOT_SUPPORT = 2048, 400, 150
 
 
 def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
@@ -37,13 +39,20 @@ def search_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Search:
     model = as_model(model)
     sampler = method.sampler_for(options.guide, model.sampler)
     dataset = model.load(*arrays)
-    problem = prepare(dataset, options, method.prune, key)
+    # With a cheap solver, preparing many rows costs more than the search, and a few usually settle it.
+    pilot = dataset.finite_count > 2 * _PILOT_ROWS and dataset.model.sample_size <= 4
+    problem = prepare(dataset, options, method.prune, key, _PILOT_ROWS if pilot else SEARCH_ROWS)
     threshold = None if options.threshold is None else float(options.threshold) / dataset.unit
     budget = int(options.max_samples or problem.model.max_samples)
     search = Search(problem, method, sampler, threshold, budget, options.confidence, key, deadline)
     for part in method.parts:
         part.check(search)
-    if problem.count >= problem.model.sample_size:
+    if pilot and problem.subsampled:
+        if problem.count > _PILOT_SUPPORT:
+            search.run(_PILOT_SAMPLES)
+        if search.samples < search.needed or not search.best or search.best.inliers < _PILOT_SUPPORT:
+            search.move_to(prepare(dataset, options, method.prune, key))
+    if search.problem.count >= problem.model.sample_size:
         search.run()
         search.finish()
     return search

@@ -60,6 +60,15 @@ def test_no_parallax_is_degenerate(name, scene, noise, outliers, threshold):
         assert fit.model is None
 
 
+@pytest.mark.parametrize("name", ["fundamental", "relative-pose"])
+@pytest.mark.parametrize("threshold", [1, 30])
+def test_no_parallax_is_degenerate_whatever_the_threshold(name, threshold):
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        fit = BY_NAME[name].fit(*with_outliers(rng, *turning_views(rng, 300), noise=2), threshold=threshold)
+        assert not fit, seed
+
+
 NEEDS_MORE_THAN_A_LINE = [
     "homography",
     "fundamental",

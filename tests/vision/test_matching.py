@@ -67,7 +67,7 @@ def test_methods_with_their_own_samplers_run(method):
 
 def test_auto_names_what_the_pair_supports():
     assert match_images(PICTURE, warped("homography")).name == "homography"
-    assert "fundamental" in match_images(*stereo_pair(), threshold=1).name
+    assert "fundamental" in match_images(*stereo_pair()).name
     for other in (texture(5, (320, 240)), np.zeros((50, 50))):
         pair = match_images(PICTURE, other)
         assert not pair and pair.name is None and pair.reason

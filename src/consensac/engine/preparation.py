@@ -14,12 +14,11 @@ from consensac.numerics.memory import Array
 SEARCH_ROWS = 32_768  # more would not change which model wins; the polish still sees every row
 
 
-def prepare(dataset: Dataset, options: Options, prune: bool, key: int) -> Problem:
+def prepare(dataset: Dataset, options: Options, prune: bool, key: int, most: int = SEARCH_ROWS) -> Problem:
     """The finite rows, shuffled. To `prune` is to drop repeats and, unless guided, to cap their number."""
     model = dataset.model
-    rows = np.empty(
-        min(dataset.finite_count, SEARCH_ROWS) if prune and not options.guide else dataset.finite_count, np.int64
-    )
+    count = min(dataset.finite_count, most) if prune and not options.guide else dataset.finite_count
+    rows = np.empty(count, np.int64)
     selection.pick_finite(dataset.table, dataset.finite_count, ~key, rows)
     weights = None
     if options.quality is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import time
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from consensac.engine import noise
@@ -41,10 +42,11 @@ class Search:
         self.needed = budget
         self.memory: dict[Any, Any] = {}
 
-    def run(self) -> None:
+    def run(self, pause: float = math.inf) -> None:
+        """Sample until that is enough, or until a block ends past `pause` samples."""
         problem, verifier, optimizer = self.problem, self.method.verifier, self.method.optimizer
         delay = optimizer.delay if optimizer else 0
-        block, largest = verifier.block or FIRST_BLOCK, verifier.block or problem.largest_block
+        block, largest = verifier.block or FIRST_BLOCK + self.samples, verifier.block or problem.largest_block
         self._plan()
         while (first := self.samples) < self.needed:
             count = min(block, largest, self.needed - first, delay - first if first < delay else block)
@@ -66,9 +68,14 @@ class Search:
                 self.optimize(self.record)
             if self.automatic and self.best and (self.best is not leader or first < 1000 <= self.samples):
                 self.follow_noise()
-            if late:
+            if late or self.samples >= pause:
                 break
             block *= 2
+
+    def move_to(self, problem: Problem) -> None:
+        """Carry on with other rows of the same dataset."""
+        self.problem, self.memory = problem, {}
+        self.retune(self.final_threshold)
 
     def finish(self) -> None:
         """Recover from a degenerate best model, and polish."""
@@ -79,7 +86,7 @@ class Search:
 
     def nested(self, problem: Problem, budget: int, widening: float = 1.0) -> Search:
         """Run a quick search of its own on another problem in the same frame."""
-        method = type(self.method)(optimizer=None)
+        method = _unoptimized(type(self.method))
         inner = Search(
             problem, method, method.sampler_for(None), widening * self.threshold,
             budget, 0.99, self.key + 1, self.deadline,
@@ -87,6 +94,12 @@ class Search:
         if problem.count >= problem.model.sample_size:
             inner.run()
         return inner
+
+    def view(self) -> Search:
+        """A shallow copy, for asking what would hold with another threshold or best model."""
+        other = object.__new__(Search)
+        vars(other).update(vars(self))
+        return other
 
     def offer(self, candidate: Candidate) -> None:
         """Keep the candidate if it is the best so far."""
@@ -137,3 +150,8 @@ class Search:
 
     def _plan(self) -> None:
         self.needed = math.ceil(min(self.method.stopping.required(self), self.budget))
+
+
+@cache
+def _unoptimized(kind: type[Method]) -> Method:
+    return kind(optimizer=None)

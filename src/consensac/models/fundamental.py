@@ -9,7 +9,7 @@ from consensac.engine.model import Formulas, Model, Side
 from consensac.engine.search import Search
 from consensac.models.epipolar import epipolar_error, fill_equations, sampson, sampson_jacobian
 from consensac.models.homography import Homography, transfer
-from consensac.models.parallax import dominant_transfer, parallax_is_significant, rows_with_parallax
+from consensac.models.parallax import dominant_transfer, holding_noise, parallax_is_significant, recover_from_plane
 from consensac.models.projective import after_normalizing
 from consensac.numerics.algebra import cofactors, cross, dot, null_space, rescale
 from consensac.numerics.kernel import callback, inline, kernel
@@ -150,44 +150,26 @@ class Fundamental(Model):
 
     def repair(self, search: Search) -> None:
         """Plane and parallax, as in DEGENSAC (Chum, Werner and Matas 2005)."""
-        plane = search.memory[self] = dominant_transfer(search, Homography())
-        if plane is None:
+        plane = search.memory[self] = dominant_transfer(holding_noise(search), Homography())
+        if plane is None or recover_from_plane(search, _PlaneAndParallax(), *plane) or not search.automatic:
             return
-        self._add_parallax(search, plane)
-        if search.automatic:
-            self._add_rough_parallax(search, plane)
-
-    def _add_rough_parallax(self, search: Search, plane: tuple[Array, Array]) -> None:
-        """The threshold was read mostly from the plane, and matches off it may be less precise."""
-        assert search.best is not None
-        threshold = search.final_threshold
+        # The threshold was read mostly from the plane, and matches off it may be less precise.
+        before, threshold = search.best, search.final_threshold
         search.retune(_ROUGHER * threshold)
-        before, limit = search.best, search.threshold**2
-        disputed = (search.problem.squares(before.parameters) > limit) | (plane[1] <= limit)
-        search.best = None
-        self._add_parallax(search, plane)
-        gains = search.best is not None and search.best.inliers > before.inliers
-        if gains and parallax_is_significant(search, np.where(disputed, plane[1], np.float32(np.inf))):
+        if recover_from_plane(search, _PlaneAndParallax(), *plane):
             search.automatic = False
         else:
             search.best = before
             search.retune(threshold)
-
-    @staticmethod
-    def _add_parallax(search: Search, plane: tuple[Array, Array]) -> None:
-        problem = search.problem.subset(rows_with_parallax(search, plane[1]), search.key, _PlaneAndParallax(), plane[0])
-        if found := search.nested(problem, min(search.budget, 2000)).best:
-            candidate = search.method.score.assess(search, found.parameters)
-            search.offer(candidate)
-            search.optimize(candidate)
 
     def degeneracy(self, search: Search) -> str | None:
         if search.best is None:
             plane_search = search.nested(search.problem.recast(Homography()), 100)
             flat = plane_search.best is not None and plane_search.best.inliers == search.problem.count
         else:
-            plane = search.memory[self] if self in search.memory else dominant_transfer(search, Homography())
-            flat = plane is not None and not parallax_is_significant(search, plane[1])
+            memory = search.memory
+            plane = memory[self] if self in memory else dominant_transfer(holding_noise(search), Homography())
+            flat = plane is not None and not parallax_is_significant(holding_noise(search), plane[1])
         return (
             "one homography explains the matches: a flat scene, or a camera that did not move or only turned"
             if flat

@@ -8,14 +8,33 @@ import math
 import numpy as np
 
 from consensac.engine.model import Model
+from consensac.engine.noise import SEARCH_COVERAGE, estimate_threshold
 from consensac.engine.search import Search
-from consensac.engine.significance import MARGIN
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array
 
 _ON_PLANE = 2.0  # a transfer distance holds both images' noise in two directions; a Sampson distance, in one
 _STAGES = np.array([(2.0, 1, 1, 128), (1.5, 1, 1, 128), (1.0, 0, 1, 256)])
+_DECISIVE = math.log(80)
 _SAMPLES = 32  # finds a plane that holds 60% of the inliers 99 times in 100
+
+
+def holding_noise(search: Search) -> Search:
+    """A view of the search with a threshold that just holds the best model's noise.
+
+    A tighter one would hide the plane, and a looser one the parallax.
+    """
+    assert search.best is not None
+    if search.automatic:
+        return search
+    view, problem, threshold = search.view(), search.problem, search.threshold
+    gain, inliers = problem.measure(search.best.parameters, threshold)
+    if gain < 0.85 * inliers:  # the residuals fill the band
+        wider = estimate_threshold(problem, problem.buffer[: problem.count], threshold, SEARCH_COVERAGE)
+        view.threshold = max(threshold, 0.8 * (wider or 0))
+    elif (spare := inliers - 2 * problem.model.freedom) > 0:
+        view.threshold = min(threshold, max(4 * threshold * math.sqrt(max(inliers - gain, 0) / spare), search.finest))
+    return view
 
 
 def dominant_transfer(search: Search, model: Model, constants: Array | None = None) -> tuple[Array, Array] | None:
@@ -36,6 +55,35 @@ def dominant_transfer(search: Search, model: Model, constants: Array | None = No
     )
 
 
+def recover_from_plane(search: Search, two_point: Model, constants: Array, transfer_squares: Array) -> bool:
+    """Look for an epipole that the best model missed, with a model that has the plane in its constants.
+
+    The score cannot be the only judge: with its epipole free, a wrong model gains by fitting the plane's noise.
+    """
+    assert search.best is not None
+    problem, before, limit = search.problem, search.best, search.threshold**2
+    # Rows barely off the plane fit any epipole.
+    clear = transfer_squares > (1.5 * _ON_PLANE) ** 2 * limit
+    explained = clear & (problem.squares(before.parameters) <= limit)
+    rows, held = np.flatnonzero(clear), np.count_nonzero(explained)
+    if held == len(rows):
+        return False
+    found = search.nested(problem.subset(rows, search.key, two_point, constants), min(search.budget, 2000)).best
+    if found is None or found.inliers <= held - 2:
+        return False
+    search.best = search.method.score.assess(search, found.parameters)
+    search.optimize(search.best)
+    rival = search.best
+    if not problem.admits(rival.parameters):
+        rival = before
+    elif found.inliers >= held + 3 and rival.inliers >= 0.9 * before.inliers:
+        disputed = np.where(explained, np.float32(np.inf), transfer_squares)
+        if parallax_is_significant(search, disputed):
+            return True
+    search.best = rival if rival.score > before.score else before
+    return False
+
+
 def rows_with_parallax(search: Search, transfer_squares: Array) -> Array:
     return np.flatnonzero(transfer_squares > (_ON_PLANE * search.threshold) ** 2)
 
@@ -47,7 +95,7 @@ def parallax_is_significant(search: Search, transfer_squares: Array) -> bool:
     order = np.argsort(transfer_squares)
     return (
         _evidence(squares, transfer_squares, order, search.threshold, search.finest, search.problem.dataset.spread)
-        > MARGIN
+        > _DECISIVE
     )
 
 

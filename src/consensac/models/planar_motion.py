@@ -1,15 +1,13 @@
 """Where matches leave a calibrated motion in doubt: a plane allows two, and a camera that only turns allows any t."""
 
-import copy
 import math
 
 import numpy as np
 
-from consensac.engine.noise import SEARCH_COVERAGE, estimate_threshold
 from consensac.engine.parts import Candidate
 from consensac.engine.search import Search
 from consensac.models.homography import Homography
-from consensac.models.parallax import dominant_transfer, parallax_is_significant, rows_with_parallax
+from consensac.models.parallax import dominant_transfer, holding_noise, parallax_is_significant, rows_with_parallax
 from consensac.models.rotation import Rotation
 from consensac.models.rotations import aligning, mapped, plus
 from consensac.models.vectors import minus, times
@@ -31,11 +29,8 @@ class DominantPlane:
     def __init__(self, search: Search, rotation: Rotation) -> None:
         assert search.best is not None
         problem, best = search.problem, search.best
-        self.threshold = search.threshold
-        if not search.automatic:  # a threshold inside the noise would hide the plane
-            wider = estimate_threshold(problem, problem.squares(best.parameters), search.threshold, SEARCH_COVERAGE)
-            self.threshold = max(search.threshold, 0.75 * (wider or 0))
-        view = self.view(search, best)
+        view = holding_noise(search)
+        self.threshold = view.threshold
         found = dominant_transfer(view, Homography())
         if found is None:
             return
@@ -53,7 +48,7 @@ class DominantPlane:
 
     def view(self, search: Search, best: Candidate | None) -> Search:
         """The search as it would be with this best motion, and with a threshold that holds the noise."""
-        view = copy.copy(search)
+        view = search.view()
         view.best, view.threshold = best, self.threshold
         return view
 

@@ -13,7 +13,7 @@ from consensac.engine.search import Search
 from consensac.models.epipolar import sampson, sampson_jacobian
 from consensac.models.lens import OPTICS, lens_pair
 from consensac.models.motion_solvers import flow, in_front, solve_direction, solve_motion
-from consensac.models.parallax import rows_with_parallax
+from consensac.models.parallax import recover_from_plane
 from consensac.models.planar_motion import DominantPlane
 from consensac.models.rotation import Rotation
 from consensac.models.rotations import (
@@ -136,15 +136,9 @@ class RelativePose(Model):
         """Try the twin that a dominant plane allows; and if the plane is at infinity, seek t in the nearer points."""
         plane = search.memory[self] = DominantPlane(search, Rotation.between(self.lenses))
         plane.choose_motion(search)
-        if plane.turn is None:
-            return
-        (R, squares), problem = plane.turn, search.problem
-        rows = rows_with_parallax(plane.view(search, search.best), squares)
-        nearer = problem.subset(rows, search.key, _KnownRotation(self._distorted), np.append(problem.constants, R))
-        if found := search.nested(nearer, min(search.budget, 1000)).best:
-            candidate = search.method.score.assess(search, found.parameters)
-            search.offer(candidate)
-            search.optimize(candidate)
+        if plane.turn:
+            R, squares = plane.turn
+            recover_from_plane(search, _KnownRotation(self._distorted), np.append(search.problem.constants, R), squares)
 
     def degeneracy(self, search: Search) -> str | None:
         rotation = Rotation.between(self.lenses)

@@ -47,8 +47,9 @@ def _longer(a: Vector, b: Vector) -> Vector:
 @inline
 def axes(a: Vector, b: Vector) -> Vector:
     """The rotation whose first row is along `a`, and whose second is in the plane of `a` and `b`."""
-    first, third = unit(a), unit(cross(a, b))
-    return first + cross(third, first) + third
+    first = unit(a)
+    second = unit(cross(cross(a, b), first))  # at right angles to the first even where a and b are nearly parallel
+    return first + second + cross(first, second)
 
 
 @inline

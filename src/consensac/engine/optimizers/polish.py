@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from consensac.engine import noise
+from consensac.engine.leverage import without_levers
 from consensac.engine.parts import Polish
 from consensac.engine.problem import Parameters
 from consensac.engine.search import Search
@@ -38,6 +39,10 @@ class RobustPolish(Polish):
             problem.measure(parameters, search.threshold)
             softness = _best_softness(problem.buffer, search.threshold, problem.model.residual_dimension)
         parameters, gain, inliers = problem.refine(parameters, _stages(softness), search.threshold, final=True)
+        epipolar = problem.model.matched and problem.model.residual_dimension == 1
+        if epipolar and (sound := without_levers(problem, parameters, search.threshold)) is not None:
+            parameters = problem.subset(sound, search.key).minimize(parameters, search.threshold, softness, 4)
+            gain, inliers = problem.measure(parameters, search.threshold)
         if search.final_threshold < search.threshold or problem.subsampled:
             parameters = _precisely(search, parameters, softness)
             gain, inliers = problem.measure(parameters, search.threshold)
@@ -73,7 +78,7 @@ def _best_softness(squares: Array, threshold: float, dimension: int) -> float:
             slope += weight * (1 - 4 * softness / dimension * ratio * damper)
             inliers += where(ratio < 1, 1, 0)
         variance = total(scatter) / max(total(slope), 1e-9) ** 2
-        if variance * (1 + 0.5 / total(inliers) ** 0.5) < least:
+        if variance * (1 + 1.0 / total(inliers) ** 0.5) < least:
             best, least = softness, variance
         softness = max(1.0, 4 * softness)
     return best

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from consensac.engine.curve import z_order
 from consensac.engine.parts import Candidate, Sampler
 from consensac.engine.samplers.napsac import positions
