@@ -1,3 +1,4 @@
+from . import experiments as experiments
 from . import hough as hough
 from . import learned as learned
 from . import models as models

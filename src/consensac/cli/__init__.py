@@ -20,6 +20,7 @@ COMMANDS: dict[str, str] = {
     "demo": "demo:demo",
     "warmup": "warmup:warmup",
     "methods": "methods:methods",
+    "compare": "compare:compare",
     "match": "match:match",
     "verify": "verify:verify",
     "stitch": "stitch:stitch",

@@ -1,0 +1,12 @@
+from .comparing import compare as compare
+from .comparison import Comparison as Comparison
+from .folders import read_pairs as read_pairs
+from .pair import Pair as Pair
+from .reports.figure import save_figure as save_figure
+from .reports.latex import save_latex as save_latex
+from .reports.page import save_html as save_html
+from .reports.spreadsheet import save_csv as save_csv
+from .reports.spreadsheet import save_probabilities as save_probabilities
+from .reports.text import as_text as as_text
+from .trial import Summary as Summary
+from .trial import Trial as Trial

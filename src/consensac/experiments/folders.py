@@ -1,0 +1,151 @@
+"""Read the pairs of a comparison from folders of match files and photographs."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from consensac.errors import InputError
+from consensac.experiments.pair import Pair
+from consensac.io import reading
+from consensac.io.arrays import COORDINATE_KEYS, table_of_archive
+from consensac.io.output import StrPath
+from consensac.io.table import Table
+from consensac.io.usual_names import MATCHES_2D
+
+TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".dat"),
+    *reading.BINARY_READERS,
+    *reading.WORKBOOK_SUFFIXES,
+    *reading.TEXT_CLOUD_SUFFIXES,
+)
+PAPERWORK = ("readme", "license", "licence")
+IMAGE_NAME = re.compile(r"(?P<pair>.+?)[-_ ]?(?P<side>[AB])", re.DOTALL)
+HELD_OUT = "gt_"
+
+
+class Reading(NamedTuple):
+    """How a table is fitted: the chosen columns, those as arrays, and its own model if it has one."""
+
+    columns: list[str]
+    arrays: tuple[np.ndarray, ...]
+    model: Any = None
+
+
+def image_matches(table: Table) -> Reading:
+    columns = table.choose(MATCHES_2D)
+    return Reading(columns, (table.numbers(columns[:2]), table.numbers(columns[2:])))
+
+
+@dataclass(frozen=True)
+class Source:
+    """The files of one pair: a match file, two photographs, or both."""
+
+    name: str
+    file: Path | None
+    images: tuple[Path, ...]
+
+    def read(self, interpret: Callable[[Table], Reading] = image_matches, decimal: str | None = None) -> Pair:
+        if self.file is None:
+            table, max_ratio = self._match_images()
+        else:
+            binary = self.file.suffix.lower() in reading.BINARY_READERS
+            table, max_ratio = reading.read_table(self.file, decimal=None if binary else decimal), None
+        chosen, ratio = interpret(table), table.find("ratio")
+        return Pair(
+            self.name, chosen.arrays, _held_out(table, chosen), _stored_threshold(table),
+            table.numbers([ratio])[:, 0] if ratio else None, max_ratio, chosen.model, self.images, self.file,
+        )  # fmt: skip
+
+    def _match_images(self) -> tuple[Table, float]:
+        """All matches, so that a sweep can move the cut either way, and the usual cut."""
+        from consensac.vision.matching import MAX_RATIO, match_features
+
+        found = match_features(*self.images, max_ratio=1.0)
+        return table_of_archive(self.name, {"x1": found.x1, "x2": found.x2, "ratio": found.ratio}), MAX_RATIO
+
+
+def read_pairs(*folders: StrPath) -> list[Pair]:
+    """The pairs in these folders, in the order of their names.
+
+    A pair is a match file `NAME.npz` (or `.csv`, and so on), two photographs `NAMEA.png` and `NAMEB.png` that are
+    then matched, or both: the file then gives the matches, and the photographs only thumbnails. A file may hold
+    held-out matches as `gt_x1` and `gt_x2`, a squared threshold as `th`, and Lowe's ratio as `ratio`.
+    """
+    return [source.read() for source in find_sources(folders)[0]]
+
+
+def find_sources(folders: Iterable[StrPath]) -> tuple[list[Source], list[Path]]:
+    """Each pair's files, and the files that belong to no pair."""
+    folders = list(dict.fromkeys(map(Path, folders)))
+    paths = [path for folder in folders for path in _visible_files(folder)]
+    roles: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
+    for path in paths:
+        if path.suffix.lower() in TABLE_SUFFIXES:
+            roles[path.stem]["file"].append(path)
+        elif path.suffix.lower() not in reading.UNREAD_SUFFIXES and (image := IMAGE_NAME.fullmatch(path.stem)):
+            roles[image["pair"]][image["side"]].append(path)
+
+    sources = []
+    for name in sorted(roles, key=lambda name: (name.casefold(), name)):
+        found = roles[name]
+        for rivals in found.values():
+            if len(rivals) > 1:
+                raise InputError(f"{rivals[0]} and {rivals[1]} both claim the pair {name}: rename or move one")
+        images = (*found["A"], *found["B"]) if found["A"] and found["B"] else ()
+        if found["file"] or images:
+            sources.append(Source(name, next(iter(found["file"]), None), images))
+    if not sources:
+        raise InputError(
+            f"no pairs in {', '.join(map(str, folders))}: a pair is a match file such as NAME.npz or NAME.csv, "
+            "or two images such as NAMEA.png and NAMEB.png"
+        )
+    used = {path for source in sources for path in (source.file, *source.images)}
+    return sources, [path for path in paths if path not in used]
+
+
+def _visible_files(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder")
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if not (path.is_dir() or path.name.startswith((".", "~$")) or path.stem.lower() in PAPERWORK)
+    )
+
+
+def _held_out(table: Table, chosen: Reading) -> tuple[np.ndarray, ...] | None:
+    """The arrays or columns that are named like the coordinates, but for a prefix. Blank rows pad such columns."""
+    keys = sorted({key for group in COORDINATE_KEYS for key in group if HELD_OUT + key in table.arrays})
+    if keys:
+        stored = table_of_archive(f"{table.source}, held out", {key: table.arrays[HELD_OUT + key] for key in keys})
+        names = [stored.find(name) for name in chosen.columns]
+    else:
+        stored, names = table, [table.find(HELD_OUT + name) for name in chosen.columns]
+    if not (keys or any(names)):
+        return None
+    if not all(names):
+        raise InputError(f"{table.source}: the held-out points need a twin of each of {', '.join(chosen.columns)}")
+    values = stored.numbers(list(filter(None, names)))
+    values = values[~np.isnan(values).all(axis=1)]
+    parts = np.hsplit(values, np.cumsum([math.prod(array.shape[1:]) for array in chosen.arrays[:-1]], dtype=int))
+    shaped = (part.reshape(len(part), *array.shape[1:]) for part, array in zip(parts, chosen.arrays, strict=True))
+    return tuple(shaped) if len(values) else None
+
+
+def _stored_threshold(table: Table) -> float | None:
+    if "th" in table.arrays:
+        stored = table.arrays["th"]
+    elif column := table.find("th"):
+        stored = table.numbers([column])
+    else:
+        return None
+    squares = np.unique(stored[~np.isnan(stored)]) if stored.dtype.kind in "iuf" else ()
+    if len(squares) != 1 or not 0 < squares[0] < math.inf:
+        raise InputError(f"{table.source}: th must be one number above zero, the square of the threshold")
+    return math.sqrt(squares[0])
