@@ -41,6 +41,7 @@ class Dataset:
         self.model, self.constants = model, constants
         self.count = count = len(arrays[0])
         layout, columns = _layout(model.sides, model.shared_scale)
+        self.layout = layout
         self.table = table = np.empty((columns, padded(count)))
         start = 0
         for side, array in zip(model.sides, arrays, strict=True):
@@ -64,10 +65,10 @@ class Dataset:
 
 @cache
 def _layout(sides: tuple[Side, ...], shared_scale: bool) -> tuple[Array, int]:
-    """For each side: its first column, the one after its last, and its scaling group (-1 for none)."""
+    """For each side: its first column, the one after its last, its scaling group (-1 for none) and its span."""
     stops = np.cumsum([side.width for side in sides])
     groups = [(0 if shared_scale else index) if side.normalized else -1 for index, side in enumerate(sides)]
-    return np.column_stack([np.r_[0, stops[:-1]], stops, groups]), int(stops[-1])
+    return np.column_stack([np.r_[0, stops[:-1]], stops, groups, [side.span for side in sides]]), int(stops[-1])
 
 
 @kernel

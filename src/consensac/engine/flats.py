@@ -1,9 +1,13 @@
 """Points that coincide, or lie on one line or plane, where the model needs more."""
 
+import math
+
 import numpy as np
 
+from consensac.engine.callbacks import call_measure
 from consensac.engine.model import Side
-from consensac.engine.problem import Problem
+from consensac.engine.problem import Parameters, Problem
+from consensac.engine.search import FINEST
 from consensac.numerics.kernel import kernel
 from consensac.numerics.lanes import WIDEST, Lanes, lane, splat, total, where
 from consensac.numerics.memory import Array, load, scratch
@@ -11,6 +15,29 @@ from consensac.numerics.memory import Array, load, scratch
 FLATS = "coincide", "lie on one line", "lie on one plane"
 _TRIES = 5
 _SUSPICIOUS = 0.65  # the share of inliers on one flat at which the rest get a closer look
+
+
+def suspect_flat(problem: Problem, parameters: Parameters, threshold: float) -> float | None:
+    """The tolerance within which most inliers seem to lie on too small a flat, or None. It fills `problem.buffer`."""
+    return _suspect(
+        *problem.measurer(), parameters, problem.coarse, problem.buffer, threshold,
+        problem.model.residual_dimension, problem.dataset.layout,
+    ) or None  # fmt: skip
+
+
+@kernel
+def _suspect(
+    measurer: int, constants: Array, parameters: Array, table: Array, squares: Array,
+    threshold: float, dimension: int, layout: Array,
+) -> float:  # fmt: skip
+    gain, inliers = call_measure(measurer, parameters, constants, table, 0, len(squares), threshold, squares)
+    noise = threshold * math.sqrt(max(1 - gain / max(inliers, 1), 0) / dimension)
+    tolerance, anchors = max(2.5 * noise, FINEST), scratch(0, 4)
+    for side in range(len(layout)):
+        start, width, span = layout[side, 0], layout[side, 1] - layout[side, 0], layout[side, 3]
+        if span and _fullest_flat(table, start, width, squares, threshold, tolerance, anchors[:span]) >= _SUSPICIOUS:
+            return tolerance
+    return 0.0
 
 
 def rows_off_flat(problem: Problem, side: Side, start: int, radius: float, tolerance: float) -> Array | None:

@@ -39,7 +39,7 @@ class Search:
         self.automatic = threshold is None
         self.final_threshold = noise.first_threshold(problem) if threshold is None else threshold
         self.threshold = max(self.final_threshold, self.finest)
-        self.needed = budget
+        self._needed: int | None = None
         self.memory: dict[Any, Any] = {}
 
     def run(self, pause: float = math.inf) -> None:
@@ -47,14 +47,13 @@ class Search:
         problem, verifier, optimizer = self.problem, self.method.verifier, self.method.optimizer
         delay = optimizer.delay if optimizer else 0
         block, largest = verifier.block or FIRST_BLOCK + self.samples, verifier.block or problem.largest_block
-        self._plan()
         while (first := self.samples) < self.needed:
             count = min(block, largest, self.needed - first, delay - first if first < delay else block)
             hypotheses = problem.solve(self.sampler.draw(self, first, count))
             self.hypotheses += len(hypotheses.origins)
             leader = self.best
             for contender, spent in verifier.contenders(self, hypotheses, count):
-                if first + spent > max(self.needed, self.samples):
+                if first + spent > self.samples and first + spent > self.needed:
                     break  # one sample at a time, the search would have stopped before this one
                 self.samples = first + spent
                 if self.record is None or contender.score > self.record.score:
@@ -104,8 +103,7 @@ class Search:
     def offer(self, candidate: Candidate) -> None:
         """Keep the candidate if it is the best so far."""
         if (self.best is None or candidate.score > self.best.score) and self.problem.admits(candidate.parameters):
-            self.best = candidate
-            self._plan()
+            self.best, self._needed = candidate, None
 
     def optimize(self, start: Candidate) -> None:
         if self.method.optimizer and (improved := self.method.optimizer.optimize(self, start)):
@@ -146,10 +144,14 @@ class Search:
         self.best, self.record = (
             kept and self.method.score.assess(self, kept.parameters) for kept in (self.best, self.record)
         )
-        self._plan()
+        self._needed = None
 
-    def _plan(self) -> None:
-        self.needed = math.ceil(min(self.method.stopping.required(self), self.budget))
+    @property
+    def needed(self) -> int:
+        """How many samples are enough, given the best model so far."""
+        if self._needed is None:
+            self._needed = math.ceil(min(self.method.stopping.required(self), self.budget))
+        return self._needed
 
 
 @cache

@@ -3,7 +3,7 @@
 import math
 from enum import StrEnum
 
-from consensac.engine.flats import FLATS, rows_off_flat
+from consensac.engine.flats import FLATS, rows_off_flat, suspect_flat
 from consensac.engine.preparation import distinct
 from consensac.engine.problem import Problem
 from consensac.engine.search import FINEST, Search
@@ -40,9 +40,9 @@ def count_rows(problem: Problem) -> Verdict | None:
 def judge(search: Search) -> Verdict:
     best, model = search.best, search.problem.model
     if not search.method.verdict:
-        return (
-            (Status.OK, "the method gives no verdict") if best else count_rows(search.problem) or _nothing_found(search)
-        )
+        if best:
+            return Status.OK, "the method gives no verdict"
+        return count_rows(search.problem) or _nothing_found(search)
     problem = search.problem if search.method.prune else distinct(search.problem, search.key)
     if verdict := count_rows(problem):
         return verdict
@@ -75,9 +75,8 @@ def _inliers_on_flat(search: Search, problem: Problem) -> str | None:
     """Degenerate, if most inliers lie on too small a flat and chance explains the others."""
     assert search.best is not None
     model, parameters, threshold, start = problem.model, search.best.parameters, search.threshold, 0
-    gain, inliers = problem.measure(parameters, threshold)
-    noise = threshold * math.sqrt(max(1 - gain / max(inliers, 1), 0) / model.residual_dimension)
-    tolerance = max(2.5 * noise, FINEST)
+    if not problem.compiled or (tolerance := suspect_flat(problem, parameters, threshold)) is None:
+        return None
     for side in model.sides:
         if side.span and (rows := rows_off_flat(problem, side, start, threshold, tolerance)) is not None:
             free = model.sample_size - side.span + (side.span == model.sample_size)

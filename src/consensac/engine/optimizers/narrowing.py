@@ -15,19 +15,20 @@ _ROUNDS = 4
 
 @dataclass(frozen=True)
 class Narrowing(Optimizer):
-    """One step for each band in `widths`, on at most `limit` inliers. A band's volume is given over the threshold's.
+    """One step for each band in `widths`, on at most `limit` inliers (by default, about 24 samples' worth).
 
+    A band is given by its volume over the threshold's.
     A model that then rivals the best one reaches for further inliers, through `reach`, for as long as that pays.
     """
 
     widths: tuple[float, ...] = (1.5, 1.0)
     reach: tuple[float, ...] = (6.0, 3.0, 1.8, 1.0, 1.0)
-    limit: int = 160
+    limit: int | None = None
 
     def optimize(self, search: Search, start: Candidate) -> Candidate:
         problem, score, leader = search.problem, search.method.score, search.best
         dimension, led = problem.model.residual_dimension, leader.inliers if leader else 0
-        near, far = _stages(self.widths, dimension, self.limit), _stages(self.reach, dimension, self.limit)
+        near, far = _stages(self.widths, self.reach, dimension, self.limit or 24 * max(problem.model.sample_size, 4))
         refined = score.adopt(search, *problem.refine(start.parameters, near, search.threshold))
         best = refined if refined.score > start.score else start
         if best.inliers < _RIVAL * led or best.inliers == problem.count:
@@ -45,5 +46,5 @@ class Narrowing(Optimizer):
 
 
 @cache
-def _stages(volumes: tuple[float, ...], dimension: int, limit: int) -> Array:
-    return np.array([(volume ** (1 / dimension), 0, 1, limit) for volume in volumes], float)
+def _stages(widths: tuple[float, ...], reach: tuple[float, ...], dimension: int, limit: int) -> list[Array]:
+    return [np.array([(volume ** (1 / dimension), 0, 1, limit) for volume in run], float) for run in (widths, reach)]
