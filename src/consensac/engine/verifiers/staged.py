@@ -23,7 +23,7 @@ class Staged(Verifier):
     """Up to `starts` hypotheses of a block go on, if they gain `share` of the best minimal model's score.
 
     The bar is set by minimal models alone, so that a refined best model cannot hide a new basin.
-    By default there are three starts, or one where a sample of two rows or fewer leaves little to vary.
+    By default there are one to three starts: larger samples give rougher models, which differ more.
     """
 
     starts: int | None = None
@@ -32,7 +32,7 @@ class Staged(Verifier):
     def contenders(self, search: Search, hypotheses: Hypotheses, count: int) -> list[tuple[Candidate, int]]:
         problem, score, record = search.problem, search.method.score, search.record
         size = problem.model.sample_size
-        starts = self.starts or (3 if size > 2 else 1)
+        starts = self.starts or min((size + 1) // 2, 3)
         native = type(score) is TruncatedQuadratic
         leaders = np.empty((starts if native else len(hypotheses.origins) + 1, 3))
         rejected = search.memory.get(self)
