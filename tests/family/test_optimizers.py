@@ -23,28 +23,41 @@ def same_direction(a, b, tolerance):
     return np.linalg.norm(a / np.linalg.norm(a) - np.sign(a @ b) * b / np.linalg.norm(b)) < tolerance
 
 
+def normalizers(rows):
+    """Each side's own centre, and one scale."""
+    centre, scale = rows.mean(axis=0), np.sqrt(rows.var(axis=0).mean())
+    sides = centre[:2], centre[2:]
+    return [np.block([[np.eye(len(side)), -side[:, None]], [0 * side, scale]]) / scale for side in sides]
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 def test_least_squares_for_f_is_the_eight_point_algorithm(weighted):
     search = ready_search(cs.models.Fundamental(), *matches(), threshold=1.0)
     problem, start = search.problem, search.best.parameters
     rows = problem.fine[:, np.flatnonzero(problem.squares(start) <= search.threshold**2)].T
     a, b = (np.column_stack([side, np.ones(len(rows))]) for side in (rows[:, :2], rows[:, 2:]))
-    equations, F = (b[:, :, None] * a[:, None]).reshape(-1, 9), start.reshape(3, 3)
+    first, second = normalizers(rows)
+    equations, F = ((b @ second.T)[:, :, None] * (a @ first.T)[:, None]).reshape(-1, 9), start.reshape(3, 3)
     if weighted:
         equations /= np.linalg.norm(np.hstack([(a @ F.T)[:, :2], (b @ F)[:, :2]]), axis=1, keepdims=True)
     U, values, Vt = np.linalg.svd(np.linalg.svd(equations)[2][-1].reshape(3, 3))
     fitted = refit(search, start, (Link(weighted=weighted),)).parameters
-    assert same_direction(fitted, (U * (values * [1, 1, 0]) @ Vt).ravel(), 1e-5)
+    assert same_direction(fitted, (second.T @ (U * (values * [1, 1, 0])) @ Vt @ first).ravel(), 1e-4)
     assert abs(np.linalg.det(fitted.reshape(3, 3))) < 1e-12
 
 
-def test_least_squares_for_h_is_the_direct_linear_transform():
-    search = ready_search(cs.models.Homography(), *matches(on_plane=120), threshold=2.0)
+@pytest.mark.parametrize("kind", ["homography", "camera"])
+def test_least_squares_is_the_direct_linear_transform(kind):
+    model, keys = (cs.models.Camera(), ("x", "X")) if kind == "camera" else (cs.models.Homography(), ("x1", "x2"))
+    search = ready_search(model, *map(example(kind).get, keys), threshold=2.0)
     problem, start = search.problem, search.best.parameters
-    x, y, u, v = problem.fine[:, np.flatnonzero(problem.squares(start) <= search.threshold**2)]
-    point = np.column_stack([x, y, np.ones(len(x))])
-    equations = np.block([[point, 0 * point, -u[:, None] * point], [0 * point, point, -v[:, None] * point]])
-    assert same_direction(refit(search, start, (Link(),)).parameters, np.linalg.svd(equations)[2][-1], 1e-6)
+    rows = problem.fine[:, np.flatnonzero(problem.squares(start) <= search.threshold**2)].T
+    sides = zip((rows[:, :2], rows[:, 2:]), normalizers(rows), strict=True)
+    sides = [(np.column_stack([side, np.ones(len(rows))]) @ matrix.T, matrix) for side, matrix in sides]
+    (point, inward), (image, outward) = sides[::-1] if kind == "camera" else sides
+    equations = np.block([[point, 0 * point, -image[:, :1] * point], [0 * point, point, -image[:, 1:2] * point]])
+    expected = np.linalg.inv(outward) @ np.linalg.svd(equations)[2][-1].reshape(3, -1) @ inward
+    assert same_direction(refit(search, start, (Link(),)).parameters, expected.ravel(), 1e-5)
 
 
 def test_the_gold_standard_is_least_squares_on_the_inliers():

@@ -48,6 +48,8 @@ class Formulas:
     equations(parameters, constants, row) -> weight, for each equation its coefficients
         Optional, where the parameters are a unit vector that solves homogeneous linear equations. The weight
         brings a squared algebraic error near the squared residual, and a zero step makes a solution valid.
+    reframe(parameters, frame)
+        A `callback` that comes with `equations`. Makes a model of `(row - frame[:-1]) / frame[-1]` fit the rows.
     measure, linearize
         A model whose size is known only at run time writes these two `callback`s of `engine.callbacks` itself,
         and has no `residual` or `jacobian`.
@@ -64,6 +66,7 @@ class Formulas:
     constant_count: int = 0
     max_solutions: int = 1
     equations: Kernel = None
+    reframe: Kernel = None
     measure: Kernel = None
     linearize: Kernel = None
 

@@ -6,20 +6,24 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 
 from consensac.engine import operations
 from consensac.engine.callbacks import callbacks_for
 from consensac.engine.model import Formulas
 from consensac.engine.problem import Problem
-from consensac.numerics.calls import address
+from consensac.numerics.algebra import rescale
+from consensac.numerics.calls import address, caller
 from consensac.numerics.eigen import call_least_eigenvector, least_eigenvector_address
 from consensac.numerics.kernel import callback, inline, kernel
-from consensac.numerics.lanes import WIDTH, add_outer, masked, splat, total, where
-from consensac.numerics.least_squares import LINEARIZE, call_linearize, call_move, solve_damped
-from consensac.numerics.memory import Array, head, load_columns, scratch, store
+from consensac.numerics.lanes import WIDTH, add_outer, masked, maximum, splat, total, where
+from consensac.numerics.least_squares import LINEARIZE, NUMBERS, call_linearize, call_move, solve_damped
+from consensac.numerics.memory import Array, head, load, load_columns, scratch, store
 
 UNBOUNDED = 1e100  # a threshold that leaves out no row with a finite residual
 _STEPS = 4  # of Levenberg-Marquardt, from a model that is close already
+_REFRAME = types.void(NUMBERS, NUMBERS)
+_call_reframe = caller(_REFRAME)
 
 
 class Fitter(NamedTuple):
@@ -29,6 +33,7 @@ class Fitter(NamedTuple):
     move: int
     size: int  # of a step
     linear: int  # the address of the eigenvector solver; zero for Gauss-Newton
+    reframe: int
     fewest: int  # rows that determine a fit
 
     @property
@@ -47,9 +52,10 @@ def fitter_of(problem: Problem) -> Fitter:
 def _fitter(formulas: Formulas, sample_size: int, dimension: int) -> Fitter:
     callbacks, size = callbacks_for(formulas), formulas.step_size
     if formulas.equations is None:
-        return Fitter(callbacks.linearize, callbacks.move, size, 0, sample_size)
+        return Fitter(callbacks.linearize, callbacks.move, size, 0, 0, sample_size)
+    moments, reframe = address(_moments(formulas), LINEARIZE), address(formulas.reframe, _REFRAME)
     fewest = math.ceil((size - 1) / dimension)
-    return Fitter(address(_moments(formulas), LINEARIZE), callbacks.move, size, least_eigenvector_address(size), fewest)
+    return Fitter(moments, callbacks.move, size, least_eigenvector_address(size), reframe, fewest)
 
 
 def _moments(formulas: Formulas) -> Callable[..., Any]:
@@ -120,17 +126,43 @@ def conclude(mover: int, size: int, linear: int, system: Array, constants: Array
 
 @kernel
 def fit_rows(
-    function: int, mover: int, size: int, linear: int, parameters: Array, constants: Array, table: Array,
-    rows: Array, near: Array, weighted: bool,
+    function: int, mover: int, size: int, linear: int, reframe: int, parameters: Array, constants: Array,
+    table: Array, rows: Array, near: Array, weighted: bool,
 ) -> None:  # fmt: skip
     """Least squares, in place. `near` is room for the rows."""
-    if linear:
-        system = scratch(0.0, size * (size + 1) // 2)
-        accumulate(function, linear, parameters, constants, table, rows, near, weighted, system)
-        conclude(mover, size, linear, system, constants, parameters)
-    else:
-        _copy_rows(table, rows, near)
+    _copy_rows(table, rows, near)
+    if not linear:
         operations.minimize(function, mover, parameters, constants, near, len(rows), UNBOUNDED, 0.0, _STEPS, size)
+        return
+    # An algebraic fit is biased unless these very rows are centred and scaled (Hartley 1997).
+    frames, system = scratch(0.0, 2, len(table) + 1), scratch(0.0, size * (size + 1) // 2)
+    _normalize(near, len(rows), frames[0], frames[1])
+    _call_reframe(reframe, parameters, frames[1])
+    call_linearize(function, parameters, constants, near, len(rows), UNBOUNDED, 1.0 if weighted else 0.0, system)
+    conclude(mover, size, linear, system, constants, parameters)
+    _call_reframe(reframe, parameters, frames[0])
+    rescale(parameters)
+
+
+@inline
+def _normalize(table: Array, rows: int, frame: Array, inverse: Array) -> None:
+    """Centre the columns and give them one scale; note that frame and its inverse."""
+    squares = splat(table, 0)
+    for column in range(len(table)):
+        sums = splat(table, 0)
+        for start in range(0, rows, WIDTH):
+            values = load(table[column], start)
+            sums += where(values == values, values, 0)
+        frame[column] = total(sums) / rows
+        for start in range(0, rows, WIDTH):
+            gaps = load(table[column], start) - frame[column]
+            squares += maximum(gaps * gaps, 0)
+    frame[-1] = math.sqrt(total(squares) / (rows * len(table)))
+    inverse[-1] = 1 / frame[-1]
+    for column in range(len(table)):
+        inverse[column] = -frame[column] * inverse[-1]
+        for start in range(0, rows, WIDTH):
+            store(table[column], start, (load(table[column], start) - frame[column]) * inverse[-1])
 
 
 @inline

@@ -94,7 +94,7 @@ def _refit_own(
 
 @kernel
 def _run_chains(
-    measurer: int, constants: Array, accumulator: int, mover: int, size: int, linear: int, fewest: int,
+    measurer: int, constants: Array, accumulator: int, mover: int, size: int, linear: int, reframe: int, fewest: int,
     scorer: int, settings: Array, threshold: float, coarse: Array, fine: Array, rows: int, squares: Array,
     near: Array, chosen: Array, start: Array, chain: Array, repetitions: int, key: int, turn: int, seen: Array,
     models: Array, outcomes: Array,
@@ -112,7 +112,7 @@ def _run_chains(
             model, weighted = models[made], chain[link, 3] > 0
             for index in range(len(start)):
                 model[index] = previous[index]
-            fit_rows(accumulator, mover, size, linear, model, constants, fine, chosen[:count], near, weighted)
+            fit_rows(accumulator, mover, size, linear, reframe, model, constants, fine, chosen[:count], near, weighted)
             if not abs(model[0]) < np.inf:
                 break
             gain, inliers = call_measure(measurer, model, constants, coarse, 0, len(squares), threshold, squares)

@@ -10,6 +10,7 @@ from consensac.engine.model import Formulas, Model, Side
 from consensac.engine.search import Search
 from consensac.models.absolute_pose import Pose, pose_difference
 from consensac.models.projective import denormalizer, move_on_sphere, radial
+from consensac.models.reframing import reframe_camera
 from consensac.numerics.algebra import dot, null_space
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Vector, splat, where
@@ -89,7 +90,7 @@ class Camera(Model):
     name = "camera"
     formulas = Formulas(
         _solve, _residual, _jacobian, move_on_sphere, columns=5, size=12, step_size=12,
-        normals=radial, equations=_equations,
+        normals=radial, equations=_equations, reframe=reframe_camera,
     )  # fmt: skip
     sides = Side("x", 2, span=2), Side("X", 3, span=3)
     sample_size, freedom, residual_dimension = 6, 11, 2

@@ -11,6 +11,7 @@ from consensac.models.epipolar import epipolar_error, fill_equations, sampson, s
 from consensac.models.homography import Homography, transfer
 from consensac.models.parallax import dominant_transfer, holding_noise, parallax_is_significant, recover_from_plane
 from consensac.models.projective import after_normalizing
+from consensac.models.reframing import reframe_fundamental
 from consensac.numerics.algebra import cofactors, cross, dot, null_space, rescale
 from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Lanes, Vector, splat, sqrt, where
@@ -135,7 +136,7 @@ class Fundamental(Model):
     name = "fundamental matrix"
     formulas = Formulas(
         _solve, _residual, _jacobian, _move, columns=4, size=9, step_size=9,
-        normals=_normals, max_solutions=3, equations=_equations,
+        normals=_normals, max_solutions=3, equations=_equations, reframe=reframe_fundamental,
     )  # fmt: skip
     sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
     sample_size, freedom, residual_dimension = 7, 7, 1

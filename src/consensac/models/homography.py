@@ -9,6 +9,7 @@ from consensac.engine.model import Formulas, Model, Side
 from consensac.errors import InputError
 from consensac.models.homography_errors import linear_equations, sampson_jacobian, sampson_residual
 from consensac.models.projective import after_normalizing, move_on_sphere, radial
+from consensac.models.reframing import reframe_homography
 from consensac.numerics.algebra import cofactors, dot
 from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Lanes, Vector, splat, where
@@ -116,7 +117,7 @@ class Homography(Model):
     name = "homography"
     formulas = Formulas(
         _solve, _residual, _jacobian, move_on_sphere, columns=4, size=9, step_size=9,
-        normals=radial, equations=linear_equations,
+        normals=radial, equations=linear_equations, reframe=reframe_homography,
     )  # fmt: skip
     # Noise in image 1 biases a fit of the transfer distance, most of all between oblique views.
     polish_formulas = replace(formulas, residual=_symmetric_residual, jacobian=_symmetric_jacobian)
