@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from consensac.compat.colmap.geometry import Pair, Rules, pycolmap, verify_pair
+from consensac.compat.colmap.geometry import Configuration, Pair, Rules, pycolmap, verify_pair
 from consensac.errors import InputError, require
 from consensac.numerics.memory import Array
 from consensac.streaming import map_in_order
@@ -65,7 +65,7 @@ def verify_database(
                     replacing = redo and database.exists_two_view_geometry(*images)
                     write = database.update_two_view_geometry if replacing else database.write_two_view_geometry
                     write(*images, geometry)
-                    configurations[geometry.config.name.lower()] += 1
+                    configurations[Configuration(geometry.config).name.lower()] += 1
                     inliers += len(geometry.inlier_matches)
     return Summary(dict(configurations.most_common()), inliers, len(matched) - len(pending))
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from consensac.cameras import find_relative_pose
+from consensac.engine.method import Method
 from consensac.engine.options import Options
 from consensac.engine.stopping import clean_sample_probability, samples_for
 from consensac.engine.verdict import Status
@@ -27,6 +28,7 @@ _WATERMARK_SHARE, _BORDER = 0.7, 0.1  # of the inliers, and of the image's diago
 
 _WIDEST_RAY = math.tan(math.radians(65))  # beyond it, an image plane stretches a fisheye's pixels too far
 _WIDE_SHARE = 0.05
+_COUNTING = Method(polish=None, prune=False, repair=False, verdict=False)
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ def _on_the_sphere(rules: Rules, pair: Pair) -> Any:
     ransac = {"max_error": rules.threshold, "random_seed": rules.seed % 2**31}
     options = pycolmap.TwoViewGeometryOptions(min_num_inliers=rules.min_inliers, ransac=ransac)
     (first, second), (x1, x2) = pair.cameras, pair.points
-    geometry = pycolmap.estimate_two_view_geometry(first, x1, second, x2, options=options)
+    in_order = np.arange(len(x1), dtype=np.uint32).repeat(2).reshape(-1, 2)
+    geometry = pycolmap.estimate_two_view_geometry(first, x1, second, x2, in_order, options)
     if len(geometry.inlier_matches) < rules.min_inliers:
         return _rejected()
     geometry.inlier_matches = pair.matches[geometry.inlier_matches[:, 0]]
@@ -99,59 +102,57 @@ def _on_the_sphere(rules: Rules, pair: Pair) -> Any:
 
 def _classify(rules: Rules, pair: Pair, x1: Array, x2: Array, calibrations: list[Array] | None = None) -> Any:
     geometry, best = _epipolar(rules, x1, x2, calibrations)
-    inliers, count = best.inliers, _support(best)
-    least = max(_PLANAR_SHARE * count, rules.min_inliers)
-    if count >= rules.min_inliers:
-        # A homography matters only if it keeps most of these inliers, and then it is quickly found among them.
-        guide = {"sampling_weights": inliers, **rules.keywords(4, count, least)}
-    elif best.status is Status.DEGENERATE:
-        guide = rules.keywords(4, len(x1), max(least, _LEAST_SHARE * len(x1)))
-    else:
+    inliers = best.inliers
+    if _support(best) < rules.min_inliers:
+        if best.status is not Status.DEGENERATE:
+            return _rejected()
+        inliers = np.ones(len(x1), bool)  # matches that fit a homography exactly may give no epipolar model at all
+    if flat := _homography(rules, x1[inliers], x2[inliers]):
+        if not best:  # an epipolar model that is undetermined spends its freedom on outliers
+            inliers[inliers] = flat.inliers
+        geometry.config, geometry.H = Configuration.PLANAR_OR_PANORAMIC, flat.model
+    elif _support(best) < rules.min_inliers:
         return _rejected()
-    flat = find_homography(x1, x2, **guide)
-    geometry.H = flat.model
-    if flat and _support(flat) >= least:
-        geometry.config = Configuration.PLANAR_OR_PANORAMIC
-        # An F that a plane leaves undetermined spends its freedom on outliers.
-        undetermined = geometry.cam2_from_cam1 is None and not best
-        if undetermined or _support(flat) >= count:
-            inliers = flat.inliers
-        geometry.cam2_from_cam1 = None
-    elif count < rules.min_inliers:
-        return _rejected()
-    if not best:
-        geometry.cam2_from_cam1 = None
+    elif best and geometry.config == Configuration.CALIBRATED:
+        geometry.cam2_from_cam1 = pycolmap.Rigid3d(np.column_stack([best.model.R, best.model.t]))
     if _is_watermark(rules, pair, inliers):
         geometry.config = Configuration.WATERMARK
     geometry.inlier_matches = pair.matches[inliers]
     return geometry
 
 
-def _epipolar(rules: Rules, x1: Array, x2: Array, calibrations: list[Array] | None) -> tuple[Any, Fit[Any]]:
+def _epipolar(rules: Rules, x1: Array, x2: Array, calibrations: list[Array] | None) -> tuple[Any, Any]:
     """A calibrated or an uncalibrated geometry, with no inliers yet, and the fit behind it."""
     geometry, rows = pycolmap.TwoViewGeometry(), len(x1)
     least = max(rules.min_inliers, _LEAST_SHARE * rows)
-    motion, count = None, 0
     if calibrations:
         K1, K2 = calibrations
-        motion = find_relative_pose(x1, x2, K1, K2, **rules.keywords(5, rows, least))
-        count = _support(motion) if _support(motion) >= rules.min_inliers else 0
-    best: Any = motion
-    if count <= _CALIBRATED_SHARE * rows:  # otherwise F cannot do much better
-        free = find_fundamental(x1, x2, **rules.keywords(7, rows, max(least, count / _CALIBRATED_SHARE)))
-        best = free if not count or (free and count <= _CALIBRATED_SHARE * _support(free)) else motion
-        geometry.F = free.candidate
-    if count and motion is not None and motion.candidate is not None:
-        geometry.E = E = motion.candidate.E
-    if best is motion:
-        pose = best.candidate
-        geometry.config = Configuration.CALIBRATED
-        geometry.cam2_from_cam1 = pycolmap.Rigid3d(np.column_stack([pose.R, pose.t]))
-        if geometry.F is None:
-            geometry.F = np.linalg.inv(K2).T @ E @ np.linalg.inv(K1)
-    else:
-        geometry.config = Configuration.UNCALIBRATED
-    return geometry, best
+        motion: Any = find_relative_pose(x1, x2, K1, K2, **rules.keywords(5, rows, least))
+        if _support(motion) >= rules.min_inliers:
+            geometry.config, geometry.E = Configuration.CALIBRATED, motion.candidate.E
+            to_win = _support(motion) / _CALIBRATED_SHARE
+            free = _rival(find_fundamental, x1, x2, rules.keywords(7, rows, to_win), to_win)
+            if not free:
+                geometry.F = np.linalg.inv(K2).T @ geometry.E @ np.linalg.inv(K1)
+                return geometry, motion
+            geometry.config, geometry.F = Configuration.UNCALIBRATED, free.model
+            return geometry, free
+    free = find_fundamental(x1, x2, **rules.keywords(7, rows, least))
+    geometry.config, geometry.F = Configuration.UNCALIBRATED, free.candidate
+    return geometry, free
+
+
+def _homography(rules: Rules, x1: Array, x2: Array) -> Fit[Array] | None:
+    least = max(_PLANAR_SHARE * len(x1), rules.min_inliers)
+    return _rival(find_homography, x1, x2, rules.keywords(4, len(x1), least), least)
+
+
+def _rival(find: Any, x1: Array, x2: Array, keywords: Any, least: float) -> Fit[Array] | None:
+    """A model that matters only if it has so many inliers. Most do not, so they are counted before it is judged."""
+    if least > len(x1) or _support(find(x1, x2, method=_COUNTING, **keywords)) < least:
+        return None
+    fit = find(x1, x2, **keywords)
+    return fit if _support(fit) >= least else None
 
 
 def _support(fit: Fit[Any]) -> int:
