@@ -1,0 +1,142 @@
+import itertools
+import os
+import signal
+import threading
+import time
+
+import joblib
+import numpy as np
+import pytest
+from pipelines.two_views import K, two_views
+
+import consensac as cs
+
+PROBLEMS = [(*two_views(seed)[1:3], K) for seed in range(12)]
+
+
+def assert_same(fits, expected):
+    for fit, single in zip(fits, expected, strict=True):
+        assert (fit.status, fit.reason, fit.samples) == (single.status, single.reason, single.samples)
+        np.testing.assert_array_equal(fit.residuals, single.residuals)
+        np.testing.assert_array_equal(fit.model.R, single.model.R)
+        np.testing.assert_array_equal(fit.covariance, single.covariance)
+
+
+@pytest.mark.parametrize("n_jobs", [None, 1, 2])
+def test_each_fit_equals_the_single_call(n_jobs):
+    fits = cs.find_batch(cs.find_relative_pose, iter(PROBLEMS * 8), n_jobs=n_jobs, threshold=2.0)
+    assert_same(fits, [cs.find_relative_pose(*problem, threshold=2.0) for problem in PROBLEMS] * 8)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_generator_seeds_as_in_a_loop(n_jobs):
+    fits = cs.find_batch(cs.find_relative_pose, PROBLEMS, n_jobs=n_jobs, seed=np.random.default_rng(5))
+    rng = np.random.default_rng(5)
+    assert_same(fits, [cs.find_relative_pose(*problem, seed=rng) for problem in PROBLEMS])
+
+
+def test_no_seed_is_fresh_for_each_problem():
+    fits = cs.find_batch(cs.find_relative_pose, PROBLEMS[:1] * 8, n_jobs=2, seed=None, method="ransac", threshold=2.0)
+    assert len({fit.model.R.tobytes() for fit in fits}) > 2
+
+
+def test_a_problem_may_end_with_its_own_keywords():
+    own = {"quality": np.arange(len(PROBLEMS[0][0])), "threshold": 3.0}
+    fits = list(cs.find_batch(cs.find_relative_pose, [(*PROBLEMS[0], own), PROBLEMS[1]], n_jobs=2, threshold=2.0))
+    assert_same(fits[:1], [cs.find_relative_pose(*PROBLEMS[0], **own)])
+    assert [fit.threshold for fit in fits] == [3.0, 2.0]
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_bad_problem_is_invalid_and_stops_nothing(n_jobs):
+    x1, x2, _ = good = PROBLEMS[0]
+    bad = {
+        "rows": (x1, x2[:9], K),
+        "K1": (x1, x2, np.zeros((3, 3))),
+        "missing": None,
+        "treshold": (*good, {"treshold": 1}),
+        "above zero": (*good, {"threshold": -1}),
+    }
+    *fits, last = cs.find_batch(cs.find_relative_pose, [*bad.values(), good], n_jobs=n_jobs)
+    assert last
+    for fit, word in zip(fits, bad, strict=True):
+        assert fit.status == "invalid" and fit.model is None and word in fit.reason
+
+
+@pytest.mark.parametrize(
+    ("function", "keywords", "error"),
+    [
+        (cs.find_homography, {"threshold": -1}, cs.InputError),
+        (cs.find_homography, {"method": "best"}, cs.InputError),
+        (cs.find_homography, {"seed": "one"}, cs.InputError),
+        (cs.find_homography, {"n_jobs": 0}, cs.InputError),
+        (cs.find_homography, {"treshold": 1}, TypeError),
+        (cs.find_transform, {"kind": "bendy"}, cs.InputError),
+        (cs.find_relative_pose, {"K1": np.eye(2)}, cs.InputError),
+        ("find_homography", {}, cs.InputError),
+    ],
+)
+def test_wrong_keywords_raise_at_once(function, keywords, error):
+    with pytest.raises(error):
+        cs.find_batch(function, [], **keywords)
+
+
+def test_shared_arguments_and_lambdas_reach_the_workers():
+    pairs = [problem[:2] for problem in PROBLEMS[:2]]
+    fits = cs.find_batch(cs.find_relative_pose, pairs, n_jobs=2, K1=K, accept=lambda motion: False, max_samples=50)
+    assert [fit.status for fit in fits] == ["no_model"] * 2
+
+
+def test_the_stream_is_read_in_the_callers_thread_and_not_far_ahead():
+    readers, buffer = [], np.empty(30_000)
+
+    def endless():
+        for index in itertools.count():
+            readers.append(threading.current_thread())
+            buffer[:] = index
+            yield (buffer,)
+
+    results = cs.find_batch(lambda values: values[0], endless(), n_jobs=2)
+    assert list(itertools.islice(results, 400)) == list(range(400))
+    time.sleep(0.2)
+    assert len(readers) < 800 and set(readers) == {threading.current_thread()}
+    results.close()
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize("culprit", ["stream", "function"])
+def test_a_fault_in_the_callers_code_is_raised_after_the_earlier_results(n_jobs, culprit):
+    def passed(index, place):
+        return len(index) if (index, place) == (70, culprit) else index
+
+    stream, seen = ((passed(index, "stream"), "function") for index in range(99)), []
+    with pytest.raises(TypeError, match="has no len"):
+        seen.extend(cs.find_batch(passed, stream, n_jobs=n_jobs))
+    assert seen == list(range(70))
+
+
+def test_progress_counts_the_problems(capsys):
+    assert len(list(cs.find_batch(cs.find_relative_pose, PROBLEMS, progress=True))) == 12
+    assert "12/12" in capsys.readouterr().err
+
+
+def test_a_dask_cluster_survives_the_death_of_a_worker(tmp_path):
+    distributed = pytest.importorskip("distributed")
+
+    def fit_or_die(index, *problem):
+        if index == 50 and not (tmp_path / "killed").exists():
+            (tmp_path / "killed").write_text(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+        return os.getpid(), cs.find_relative_pose(*problem)
+
+    problems = [(index, *problem) for index, problem in enumerate(PROBLEMS * 8)]
+    addresses = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, local_directory=tmp_path, **addresses) as cluster,
+        distributed.Client(cluster),
+        joblib.parallel_config(backend="dask"),
+    ):
+        processes, fits = zip(*cs.find_batch(fit_or_die, problems, n_jobs=-1), strict=True)
+    assert processes[50] != int((tmp_path / "killed").read_text())
+    assert os.getpid() not in processes[:51]  # later, joblib works here while the cluster has but one worker
+    assert_same(fits, [cs.find_relative_pose(*problem) for problem in PROBLEMS] * 8)
