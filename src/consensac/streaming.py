@@ -4,14 +4,19 @@ Given the whole stream, joblib would read it from a thread of its own, and pile 
 slow consumer. So it gets one window of chunks at a time, while the caller fills the next and empties the last.
 """
 
+import copyreg
+import io
 import numbers
 import pickle
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar
+
+import numpy as np
 
 from consensac.errors import InputError, require
 
@@ -40,8 +45,7 @@ def map_in_order(function: Callable[[Item], Result], items: Iterable[Item], n_jo
 class _Stream:
     def __init__(self, function: Callable[[Any], Any], items: Iterable[Any], workers: int) -> None:
         # Bytes travel inside the task. Dask would scatter other objects, and lose them with their worker.
-        self.dumps = require("cloudpickle", "batch").dumps
-        self.function, self.items = self.dumps(function), self._copies(items)
+        self.function, self.items = require("cloudpickle", "batch").dumps(function), self._copies(items)
         self.window_length, self.chunk_length = workers * _CHUNKS_PER_WORKER, 1
         self.error: Exception | None = None
 
@@ -61,7 +65,7 @@ class _Stream:
     def _copies(self, items: Iterable[Any]) -> Iterator[bytes]:
         """Each item is copied before the next is read, since a reader may refill one buffer."""
         try:
-            yield from map(self.dumps, items)
+            yield from map(_packed, items)
         except Exception as error:
             self.error = error
 
@@ -99,4 +103,23 @@ def _work(packed_function: bytes, chunk: list[bytes]) -> tuple[bytes, float]:
     except Exception as error:
         error.add_note("In a worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
         failure = error
-    return require("cloudpickle", "batch").dumps((results, failure)), time.perf_counter() - start
+    return _packed((results, failure)), time.perf_counter() - start
+
+
+def _packed(value: Any) -> bytes:
+    """Pickled. Cloudpickle takes several times as long, so it is kept for what the other side cannot import."""
+    file = io.BytesIO()
+    pickler = pickle.Pickler(file, 5)
+    pickler.dispatch_table = copyreg.dispatch_table | {np.ndarray: _reduce_array}
+    with suppress(pickle.PicklingError, AttributeError, TypeError):
+        pickler.dump(value)
+        if b"__main__" not in (packed := file.getvalue()):
+            return packed
+    return require("cloudpickle", "batch").dumps(value)
+
+
+def _reduce_array(array: np.ndarray) -> Any:
+    """For small arrays, NumPy's own way spends most of its time on the dtype."""
+    if array.dtype.kind in "fiub" and array.flags.c_contiguous:
+        return np.ndarray, (array.shape, array.dtype.str, pickle.PickleBuffer(array))
+    return array.__reduce__()
