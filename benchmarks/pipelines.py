@@ -1,7 +1,7 @@
 """Batches on several cores, the OpenCV drop-in beside OpenCV, and `verify` beside COLMAP's own verification.
 
 pip install opencv-python-headless pycolmap joblib psutil
-python benchmarks/pipelines.py batch [--pairs 10000 --matches 500 --jobs 2]
+python benchmarks/pipelines.py batch [--pairs 10000 --matches 500 --inliers 0.5 --jobs 2]
 python benchmarks/pipelines.py drop-in
 python benchmarks/pipelines.py verify [--database matched.db [--images FOLDER]]
 """
@@ -22,7 +22,7 @@ import consensac as cs
 K = np.array([[800.0, 0, 500], [0, 800, 400], [0, 0, 1]])
 
 
-def scene(rng, count, inlier_share=0.5):
+def scene(rng, count, inlier_share):
     """Points, their first view, and second views for each kind of model."""
     X = np.column_stack([rng.uniform(-0.5, 0.5, (count, 2)), np.ones(count)]) * rng.uniform(4, 8, (count, 1))
     angle = rng.uniform(0.05, 0.2)
@@ -47,7 +47,7 @@ def batch(options):
     import psutil
 
     rng, process = np.random.default_rng(), psutil.Process()
-    problems = [(s["x1"], s["x2"], K) for s in (scene(rng, options.matches) for _ in range(200))]
+    problems = [(s["x1"], s["x2"], K) for s in (scene(rng, options.matches, options.inliers) for _ in range(200))]
     cs.find_relative_pose(*problems[0])
 
     def run(jobs):
@@ -160,6 +160,7 @@ if __name__ == "__main__":
     parser.add_argument("part", nargs="?", choices=parts, help="all of them by default")
     parser.add_argument("--pairs", type=int, default=10_000)
     parser.add_argument("--matches", type=int, default=500)
+    parser.add_argument("--inliers", type=float, default=0.5, help="their share of the matches")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--database", type=Path, help="a COLMAP database with matches; it is not changed")
     parser.add_argument("--images", type=Path, help="its images, to run the mapper on each result")

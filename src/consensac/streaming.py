@@ -121,5 +121,5 @@ def _packed(value: Any) -> bytes:
 def _reduce_array(array: np.ndarray) -> Any:
     """For small arrays, NumPy's own way spends most of its time on the dtype."""
     if array.dtype.kind in "fiub" and array.flags.c_contiguous:
-        return np.ndarray, (array.shape, array.dtype.str, pickle.PickleBuffer(array))
+        return np.ndarray, (array.shape, array.dtype.str, pickle.PickleBuffer(array.data))
     return array.__reduce__()

@@ -170,4 +170,4 @@ def _is_watermark(rules: Rules, pair: Pair, inliers: Array) -> bool:
         if np.count_nonzero(at_border) < least:
             return False
     x1, x2 = (points[inliers] for points in pair.points)
-    return _support(find_transform(x1, x2, "translation", **rules.keywords(1, len(x1), least))) >= least
+    return bool(_support(find_transform(x1, x2, "translation", **rules.keywords(1, len(x1), least))) >= least)

@@ -51,7 +51,7 @@ def _with_flag(
     if len(x1) < 7:
         return None, None
     if len(x1) == 7 or method == flags.FM_8POINT:
-        return with_mask(_from_all(x1, x2), np.isfinite(x1 + x2).all(axis=1), mask)
+        return with_mask(*_from_all(x1, x2), mask)
     fit = find(Fundamental(), x1, x2, **settings)
     inliers = fit.inliers
     if fit.model is not None and flag != flags.LMEDS:
@@ -67,18 +67,19 @@ def _with_params(points1: Any, points2: Any, params: Any, mask: Any = None) -> E
 
 def _usac(x1: Array, x2: Array, settings: Keywords, mask: Any) -> Estimate:
     if len(x1) == 7:
-        stacked = _from_all(x1, x2)
-        return with_mask(None if stacked is None else stacked[:3], np.ones(7, bool), mask)
+        stacked, used = _from_all(x1, x2)
+        return with_mask(None if stacked is None else stacked[:3], used, mask)
     fit = find(Fundamental(), x1, x2, **settings)
     return with_mask(_scaled(fit.model), fit.inliers, mask)
 
 
-def _from_all(x1: Array, x2: Array) -> Array | None:
-    """The eight-point algorithm, or for seven points every singular matrix of their pencil."""
+def _from_all(x1: Array, x2: Array) -> tuple[Array | None, Array]:
+    """The eight-point algorithm, or for seven points every singular matrix of their pencil; and the rows used."""
     problem = whole(Fundamental(), x1, x2)
     basis = linear_solutions(problem, 2 if len(x1) == 7 else 1)
+    used = np.isfinite(problem.dataset.table[0, : len(x1)])
     if basis is None:
-        return None
+        return None, used
     if len(basis) == 1:
         U, values, Vt = np.linalg.svd(basis.reshape(3, 3))
         solutions = [(U[:, :2] * values[:2]) @ Vt[:2]]
@@ -86,7 +87,7 @@ def _from_all(x1: Array, x2: Array) -> Array | None:
         # The model's own solver would leave out those that put a point behind a camera.
         A, B = sorted(basis.reshape(2, 3, 3), key=lambda matrix: -abs(np.linalg.det(matrix)))
         solutions = [B - root.real * A for root in np.linalg.eigvals(np.linalg.pinv(A) @ B) if root.imag == 0]
-    return np.vstack([_scaled(problem.model.export(F.ravel(), problem.dataset.frame)) for F in solutions])
+    return np.concatenate([_scaled(problem.model.export(F.ravel(), problem.dataset.frame)) for F in solutions]), used
 
 
 def _scaled(F: Any) -> Any:
