@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -20,6 +21,7 @@ from consensac.experiments.sweeps import SETTINGS, Methods, swept_values
 from consensac.presets import resolve_method
 
 MAX_RUNS = 10_000_000
+BUSY = 1.25  # elapsed time over processor time, from which a report doubts its own times
 
 
 def compare(
@@ -64,24 +66,22 @@ def compare(
     stopping = Options(threshold=threshold, confidence=confidence, max_samples=max_samples)
     settled = [_settled(pair, model, threshold, threshold_scale, max_ratio) for pair in pairs]
     _check_names("pair", [pair.name for pair in settled])
-    named, notes = _named_methods(methods), []
-    pruning = [name for name, method in named.items() if method.prune]
-    if 0 < len(pruning) < len(named) and same_samples:
-        named = {name: replace(method, prune=False) for name, method in named.items()}
-        notes.append(f"Pruning of rows is off in {', '.join(pruning)}, so that all methods draw from the same rows.")
-    elif 0 < len(pruning) < len(named):
-        notes.append(f"Rows are pruned in {', '.join(pruning)} alone, so the methods may draw different samples.")
+    named, notes = _agreeing_on_rows(_named_methods(methods), same_samples)
     if max_samples:
         notes.append(f"A run stops after {max_samples} samples at most.")
-
     values = {name: swept_values(name, given) for name, given in (sweeps or {}).items()}
     rounds = [planned for pair in settled for planned in _rounds(pair, named, values)]
-    total = runs * sum(len(planned.methods) for planned in rounds)
-    trials = []
+
+    total, trials = runs * sum(len(planned.methods) for planned in rounds), []
+    start, processor_start = time.perf_counter(), time.process_time()
     with tqdm(total=total, unit="run", leave=False, disable=None if progress else True) as bar:
         for planned in rounds:
             bar.set_description_str(repr(planned.pair.name))
             trials += planned.play(runs, stopping, bar.update)
+    elapsed, working = time.perf_counter() - start, time.process_time() - processor_start
+    if elapsed > 0.1 + BUSY * working:
+        notes.append(f"Times are unreliable: the runs had a processor for only {working / elapsed:.0%} of their time.")
+
     model_names = ", ".join(dict.fromkeys(as_model(pair.model).name for pair in settled))
     by_name = {pair.name: pair for pair in settled}
     return Comparison(by_name, tuple(named), tuple(trials), tuple(values), model_names, runs, confidence, tuple(notes))
@@ -111,6 +111,17 @@ def _named_methods(methods: Iterable[str] | Mapping[str, str | Method]) -> Metho
     labels = list(map(str, names))
     _check_names("method", labels)
     return {label: resolve_method(methods[label] if isinstance(methods, Mapping) else label) for label in labels}
+
+
+def _agreeing_on_rows(methods: Methods, same_samples: bool) -> tuple[Methods, list[str]]:
+    """The methods as they are run, and a note if only some of them came set to prune."""
+    pruning = ", ".join(name for name, method in methods.items() if method.prune)
+    if len({method.prune for method in methods.values()}) == 1:
+        return methods, []
+    if not same_samples:
+        return methods, [f"Rows are pruned in {pruning} alone, so the methods may draw different samples."]
+    unpruned = {name: replace(method, prune=False) for name, method in methods.items()}
+    return unpruned, [f"Pruning of rows is off in {pruning}, so that all methods draw from the same rows."]
 
 
 def _check_names(kind: str, names: list[str]) -> None:

@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,7 +56,7 @@ class Source:
         else:
             binary = self.file.suffix.lower() in reading.BINARY_READERS
             table, max_ratio = reading.read_table(self.file, decimal=None if binary else decimal), None
-        chosen, ratio = interpret(table), table.find("ratio")
+        chosen, ratio = interpret(_without_extras(table)), table.find("ratio")
         return Pair(
             self.name, chosen.arrays, _held_out(table, chosen), _stored_threshold(table),
             table.numbers([ratio])[:, 0] if ratio else None, max_ratio, chosen.model, self.images, self.file,
@@ -117,6 +117,12 @@ def _visible_files(folder: Path) -> list[Path]:
         for path in folder.iterdir()
         if not (path.is_dir() or path.name.startswith((".", "~$")) or path.stem.lower() in PAPERWORK)
     )
+
+
+def _without_extras(table: Table) -> Table:
+    """The threshold and the held-out rows must not pass for coordinates, or for a regression's predictors."""
+    extras = {table.find("th"), *(table.find(HELD_OUT + name) for name in table.names)}
+    return replace(table, numeric=tuple(name for name in table.numeric if name not in extras))
 
 
 def _held_out(table: Table, chosen: Reading) -> tuple[np.ndarray, ...] | None:

@@ -44,7 +44,7 @@ class Summary(NamedTuple):
 class Trial:
     """One method's runs on one pair. In a sweep, the setting named `swept` had this `value`.
 
-    runs
+    per_run
         For each quantity, an array with the value of run i, which had seed i, at index i.
     rows, inlier_probability
         The pair's rows that passed the ratio cut, and for each the share of runs in which it was an inlier.
@@ -54,7 +54,7 @@ class Trial:
 
     pair: str
     method: str
-    runs: dict[str, np.ndarray] = field(repr=False)
+    per_run: dict[str, np.ndarray] = field(repr=False)
     rows: np.ndarray = field(repr=False)
     inlier_probability: np.ndarray = field(repr=False)
     residuals: np.ndarray = field(repr=False)
@@ -63,8 +63,8 @@ class Trial:
     value: float | None = None
 
     def summary(self, quantity: str) -> Summary:
-        """The mean, deviation, minimum and maximum of one of the keys of `runs`."""
-        return Summary.of(self.runs[quantity])
+        """The mean, deviation, minimum and maximum of one of the keys of `per_run`."""
+        return Summary.of(self.per_run[quantity])
 
     @property
     def stability_profile(self) -> np.ndarray:

@@ -81,7 +81,7 @@ def _pair_section(comparison: Comparison, pair: Pair) -> Section:
     hidden = {
         "error": pair.held_out is None,
         "threshold": pair.threshold is not None,
-        "ok_percent": all(trial.runs["ok_percent"].all() for trial in trials),
+        "ok_percent": all(trial.per_run["ok_percent"].all() for trial in trials),
     }
     rows = [
         (label, [_statistics(trial, quantity) for trial in trials])
@@ -154,7 +154,7 @@ def _mean(trial: Trial, quantity: str) -> Cell:
 
 
 def _shortfall(trial: Trial, summary: Summary) -> str:
-    runs = len(trial.runs["inliers"])
+    runs = len(trial.per_run["inliers"])
     return f"in {summary.runs} of {runs} runs" if 0 < summary.runs < runs else ""
 
 

@@ -23,8 +23,7 @@ h2 + p {{ margin-top: 0; }}
 h2 + p, small {{ color: #57606a; }}
 nav a {{ margin-right: 0.6rem; color: {INLIER_COLOUR}; }}
 .row {{ display: flex; flex-wrap: wrap; gap: 1rem 2rem; align-items: flex-start; overflow-x: auto; }}
-.photographs {{ display: grid; gap: 0.4rem; }}
-.photographs img {{ max-width: 13rem; max-height: 8.5rem; }}
+.photograph {{ max-width: 45%; max-height: 9rem; margin: 0 0.4rem 0.6rem 0; }}
 .plots {{ max-width: 100%; margin-top: 1rem; }}
 table {{ border-collapse: collapse; font-variant-numeric: tabular-nums; }}
 caption, th, td {{ text-align: left; padding: 0.2rem 1.2rem 0.2rem 0; white-space: nowrap; }}
@@ -56,11 +55,10 @@ def save_html(comparison: Comparison, path: StrPath) -> None:
 
 def _section(comparison: Comparison, section: Section) -> list[str]:
     pair, (main, *sweeps) = section.pair, section.grids
-    tables = "".join(map(_table, main.pieces(METHODS_ACROSS)))
-    if pair and pair.images:
-        photographs = (f'<img alt="a photograph of the pair" src="{_uri("jpeg", data)}">' for data in pair.thumbnails)
-        tables = f'<div class="photographs">{"".join(photographs)}</div>{tables}'
-    lines = [f"<p>{escape(section.facts)}</p>", f'<div class="row">{tables}</div>']
+    lines = [f"<p>{escape(section.facts)}</p>"]
+    for number, thumbnail in enumerate(pair.thumbnails if pair else [], 1):
+        lines.append(f'<img class="photograph" alt="image {number}" src="{_uri("jpeg", thumbnail)}">')
+    lines.append(f'<div class="row">{"".join(map(_table, main.pieces(METHODS_ACROSS)))}</div>')
     if pair:
         with tempfile.TemporaryDirectory() as folder:
             picture = Path(folder, "plots.png")
