@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
+from consensac.cli.model_table import MODELS
 from consensac.io.demo import MATCHES
 from consensac.io.matches import read_matches
 from consensac.io.reading import read_table
@@ -65,6 +66,11 @@ def test_the_demo_finds_that_its_pair_is_rectified(run):
     pairs, inliers = read_matches(MATCHES), read_table("labels.csv").column("label") == 1
     rise = np.abs(pairs.x1[:, 1] - pairs.x2[:, 1])
     assert inliers[rise < 0.3].mean() > 0.95 and not inliers[rise > 10].any()
+
+
+def test_warmup_runs_every_model(run):
+    assert [line.split()[0] for line in run("warmup --methods default,prosac").stdout.splitlines()] == list(MODELS)
+    assert "best" in run("warmup --methods best", status=2).stderr
 
 
 def test_a_fit_compiles_nothing_after_warmup(matches, tmp_path):

@@ -14,7 +14,7 @@ def demo(
         Path | None, typer.Option(metavar="FILE", help="Also write the matches, to try `consensac fit` on.")
     ] = None,
 ) -> None:
-    """Fit the epipolar geometry of two photographs that ship with the package, and draw it."""
+    """Fit real matches that ship with the package, and draw them."""
     import consensac
     from consensac.cli.outcome import Outcome
     from consensac.io.demo import CREDIT, IMAGE, MATCHES

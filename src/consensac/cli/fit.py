@@ -19,7 +19,7 @@ def fit(
     model: Annotated[str, typer.Argument(metavar="MODEL", help=f"One of: {', '.join(MODELS)}.")],
     files: Annotated[
         list[str] | None,
-        typer.Argument(metavar="FILE...", help="Tables, arrays or point clouds; - is standard input."),
+        typer.Argument(metavar="FILE", help="Tables, arrays or point clouds; - is standard input."),
     ] = None,
     multiple: Annotated[bool, _option("Find every instance of the model.", None, "--multiple")] = False,
     json: Annotated[bool, _option("Print JSON. Several files always do, a line each.", None, "--json")] = False,

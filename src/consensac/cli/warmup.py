@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from consensac.cli.model_table import ANY_MATCHES, ANY_POINTS, MODELS, OBSERVATIONS
-from consensac.errors import InputError
+from consensac.errors import InputError, MissingExtraError
 
 if TYPE_CHECKING:
     from consensac.cli.request import Request
@@ -25,7 +26,7 @@ def warmup(
     ] = None,
     methods: Annotated[str, typer.Option(metavar="A,B,...", help="The presets that you will use.")] = "default",
 ) -> None:
-    """Compile ahead, so that the first fit in a container or on a cluster starts at once."""
+    """Compile ahead of time, for containers and clusters."""
     from consensac.cli.request import Request
     from consensac.presets import resolve_method
 
@@ -46,6 +47,8 @@ def _datasets(model: str) -> Iterator[dict[str, Any]]:
     yield {key: array.astype("float32") for key, array in example(model).items()}
     if MODELS[model].rows in (ANY_MATCHES, ANY_POINTS, OBSERVATIONS):
         yield example(model, dimensions=3)
+    if "distortion" in MODELS[model].options:
+        yield example(model) | {"distortion": [0.001, 0, 0, 0]}
     if model in DEGENERATE_DATA:
         yield example(DEGENERATE_DATA[model])
 
@@ -57,7 +60,11 @@ def _exercise(request: "Request", arrays: dict[str, Any], methods: list[Any]) ->
     from consensac.cli.problem import make_problem
     from consensac.io.arrays import table_of_archive
 
-    problem = make_problem(request, table_of_archive("example", arrays))
+    table = table_of_archive("example", {key: np.asarray(array) for key, array in arrays.items()})
+    if "guided" in request.entry.options:
+        with suppress(MissingExtraError):
+            make_problem(replace(request, guided=True), table)
+    problem = make_problem(request, table)
     fit = partial(consensac.find, problem.model, *problem.arrays, max_samples=2000)
     ranks = np.linspace(1, 0.1, len(problem.arrays[0]))
     threshold = fit().threshold

@@ -5,9 +5,11 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from consensac.errors import InputError, require
 from consensac.io import cells
@@ -20,7 +22,7 @@ MAX_ROWS = 1_048_576
 class SavedSheet:
     """A sheet's rows of data, with their dates and text as openpyxl gave them."""
 
-    rows: list[Sequence[Any]]
+    rows: Sequence[Sequence[Any]]
 
 
 def read_workbook(path: Path, sheet: str | None = None, decimal: str | None = None) -> Table:
@@ -31,14 +33,15 @@ def read_workbook(path: Path, sheet: str | None = None, decimal: str | None = No
         closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
     ):
         values = list(_choose_sheet(path, book.worksheets, sheet).values)
-    rows = list(_as_text(values))
-    width = max((len(row) for _, row in rows), default=0)
-    for _, row in rows:
-        row.extend([""] * (width - len(row)))
-    layout = cells.find_layout(str(path), rows[: cells.HEAD_ROWS], "\t", decimal)
-    rows = list(layout.data_rows(str(path), rows))
-    kept = SavedSheet([(*values[number - 1], *[None] * width)[:width] for number, _ in rows])
-    return cells.table_of_cells(str(path), layout, rows, kept)
+    width = max(map(len, values), default=0)
+    values = [(*row, *[None] * (width - len(row))) for row in values]
+    layout = cells.find_layout(str(path), list(islice(_as_text(values), cells.HEAD_ROWS)), "\t", decimal)
+    body = values[layout.first_row - 1 :]
+    if body and set(map(type, chain.from_iterable(body))) <= {int, float}:  # Nothing to interpret.
+        columns = dict(zip(layout.names, np.array(body, np.float64).T, strict=True))
+        return Table.of_columns(str(path), columns, original=SavedSheet(body))
+    rows = list(layout.data_rows(str(path), _as_text(values)))
+    return cells.table_of_cells(str(path), layout, rows, SavedSheet([values[number - 1] for number, _ in rows]))
 
 
 def write_workbook(path: Path, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
