@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.linalg import inv, norm
 from scipy.spatial.transform import Rotation
+from scipy.stats import chi2
 
 import consensac as cs
 
@@ -25,8 +26,8 @@ class Case:
     noisy: tuple = (-1,)  # the arrays that carry noise
     movable: tuple | None = None  # the arrays that may be shifted and scaled; None is all of them
 
-    def scene(self, seed, rows=300, outliers=0.3, noise=NOISE):
-        """The arrays, and which rows are inliers. The outliers come first, and none is near the model."""
+    def scene(self, seed, rows=300, outliers=0.3, noise=NOISE, clearance=4 * THRESHOLD):
+        """The arrays, and which rows are inliers. The outliers come first, and keep clear of the model."""
         rng = np.random.default_rng(seed)
         arrays = list(self.exact(rng, rows))
         wrong = int(outliers * rows)
@@ -35,7 +36,7 @@ class Case:
             centre, near = spoiled.mean(axis=0), np.arange(rows) < wrong
             while near.any():
                 spoiled[near] = centre + rng.uniform(-250, 250, spoiled[near].shape)
-                near &= self.twin(truth, *arrays) < 4 * THRESHOLD
+                near &= self.twin(truth, *arrays) < clearance
         for index in self.noisy:
             arrays[index] = arrays[index] + rng.normal(0, noise, arrays[index].shape)
         return arrays, np.arange(rows) >= wrong
@@ -204,3 +205,41 @@ CASES = [
     Case("linear", models.Linear(), regression, lambda fit, X, y: abs(X @ fit.coef + fit.intercept - y)),
 ]
 BY_NAME = {case.name: case for case in CASES}
+
+
+def uniform_noise(model_case, rng, rows):
+    arrays = model_case.exact(rng, 100)
+    return [
+        array.mean(axis=0) + rng.uniform(-1, 1, (rows, *array.shape[1:])) * np.ptp(array, axis=0).max() / 2
+        for array in arrays
+    ]
+
+
+def clustered_noise(model_case, rng, rows):
+    centres = uniform_noise(model_case, rng, 5)
+    return [rng.normal(some[rng.integers(5, size=rows)], 0.03 * np.ptp(some)) for some in centres]
+
+
+def shuffled_side(model_case, rng, rows):
+    first, second = model_case.scene(rng.integers(1000), rows, outliers=0)[0]
+    return first, np.roll(second, 1, axis=0)
+
+
+def noise_kinds(model_case):
+    """Ways to make rows with no model in them. In regression there are none: a flat fit is valid."""
+    if model_case.name == "linear":
+        return []
+    return [uniform_noise, clustered_noise, shuffled_side] if model_case.model.matched else [uniform_noise]
+
+
+def coverage(model_case, runs, threshold):
+    """How often the 95% region holds the truth."""
+    sized, held = model_case.sized, []
+    for seed in range(runs):
+        truth = model_case.fit(*model_case.scene(seed, outliers=0, noise=0)[0], threshold=1e-3).model
+        fit = model_case.fit(*model_case.scene(seed, clearance=0)[0], threshold=threshold)
+        deviations = np.sqrt(np.maximum(np.diag(fit.covariance), 1e-300))
+        values, vectors = np.linalg.eigh(fit.covariance / np.outer(deviations, deviations))
+        gap = (sized.difference(truth, fit.model) / deviations @ vectors)[-sized.freedom :]
+        held.append(gap @ (gap / values[-sized.freedom :]) <= chi2.ppf(0.95, sized.freedom))
+    return np.mean(held)

@@ -4,8 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
-from model_cases import NOISE, THRESHOLD
-from scipy.stats import chi2
+from model_cases import NOISE, THRESHOLD, coverage
 
 from consensac.engine import operations
 from consensac.engine.callbacks import callbacks_for
@@ -81,19 +80,6 @@ def test_jacobian_agrees_with_finite_differences(model_case):
         paths = np.array([(move(start, step) - move(start, -step)) / 2e-7 for step in 1e-7 * np.eye(size)])
         valid = paths @ np.linalg.pinv(paths, 1e-4)
         np.testing.assert_allclose(valid @ slopes, valid @ gradient, atol=2e-3 * np.linalg.norm(gradient))
-
-
-def coverage(model_case, runs, threshold):
-    """How often the 95% region holds the truth."""
-    sized, held = model_case.sized, []
-    for seed in range(runs):
-        truth = model_case.fit(*model_case.scene(seed, outliers=0, noise=0)[0], threshold=1e-3).model
-        fit = model_case.fit(*model_case.scene(seed)[0], threshold=threshold)
-        deviations = np.sqrt(np.maximum(np.diag(fit.covariance), 1e-300))
-        values, vectors = np.linalg.eigh(fit.covariance / np.outer(deviations, deviations))
-        gap = (sized.difference(truth, fit.model) / deviations @ vectors)[-sized.freedom :]
-        held.append(gap @ (gap / values[-sized.freedom :]) <= chi2.ppf(0.95, sized.freedom))
-    return np.mean(held)
 
 
 def test_covariance_holds_the_truth(model_case):

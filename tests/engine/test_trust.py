@@ -4,38 +4,21 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from model_cases import NOISE, THRESHOLD
+from model_cases import NOISE, THRESHOLD, noise_kinds
 
 import consensac as cs
 
 either_threshold = pytest.mark.parametrize("threshold", [THRESHOLD, None])
 
 
-def uniform_noise(model_case, rng, rows):
-    arrays = model_case.exact(rng, 100)
-    return [
-        array.mean(axis=0) + rng.uniform(-1, 1, (rows, *array.shape[1:])) * np.ptp(array, axis=0).max() / 2
-        for array in arrays
-    ]
-
-
-def clustered_noise(model_case, rng, rows):
-    centres = uniform_noise(model_case, rng, 5)
-    return [rng.normal(some[rng.integers(5, size=rows)], 0.03 * np.ptp(some)) for some in centres]
-
-
-def shuffled_side(model_case, rng, rows):
-    first, second = model_case.scene(rng.integers(1000), rows, outliers=0)[0]
-    return first, np.roll(second, 1, axis=0)
-
-
 @either_threshold
 def test_noise_gives_no_model(model_case, threshold):
     if model_case.name == "linear":
         pytest.skip("an unrelated response is a valid flat fit")
-    kinds = [uniform_noise, clustered_noise, shuffled_side] if model_case.model.matched else [uniform_noise]
     rng = np.random.default_rng(0)
-    problems = [kind(model_case, rng, rows) for kind in kinds for rows in (20, 20, 50, 200, 1000, 20_000)]
+    problems = [
+        kind(model_case, rng, rows) for kind in noise_kinds(model_case) for rows in (20, 20, 50, 200, 1000, 20_000)
+    ]
     fits = [model_case.fit(*arrays, threshold=threshold, max_samples=1000) for arrays in problems]
     assert not any(fits)
     assert all(fit.model is None for fit in fits)
