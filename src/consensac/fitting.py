@@ -69,11 +69,10 @@ def report(search: Search, given_threshold: float | None) -> Fit[Any]:
         candidate = problem.model.export(best.parameters, dataset.frame)
         threshold = given_threshold or search.final_threshold * dataset.unit
     inliers = residuals <= (-1.0 if status is Status.NO_MODEL else threshold)
-    uncertainty = (
-        Uncertainty(dataset, best.parameters, search.final_threshold)
-        if best and status is Status.OK and problem.compiled
-        else None
-    )
+    uncertainty = None
+    if best and status is Status.OK and problem.compiled:
+        table = search.fitted.fine if search.fitted and not problem.subsampled else dataset.table
+        uncertainty = Uncertainty(dataset, table, best.parameters, search.final_threshold)
     confidence = search.method.stopping.reached(search)
     return Fit(
         status, reason, candidate, residuals, float(threshold), inliers,

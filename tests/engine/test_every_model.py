@@ -68,7 +68,7 @@ def test_jacobian_agrees_with_finite_differences(model_case):
 
         def system(parameters, callbacks=callbacks, size=size):
             packed = np.empty((size + 1) * (size + 2) // 2)
-            operations.linearize(callbacks.linearize, parameters, problem.constants, problem.fine, 1e3, packed)
+            operations.linearize(callbacks.linearize, parameters, problem.constants, problem.fine, 1e3, 0.0, packed)
             return packed
 
         start = move(search.best.parameters, rng.normal(0, 1e-3, size))

@@ -14,6 +14,7 @@ from consensac.numerics.lanes import WIDEST
 from consensac.numerics.least_squares import call_linearize, call_move, solve_damped
 from consensac.numerics.memory import Array, load, scratch, store
 
+_PROMINENT = 4.0  # times the mean leverage: a few such rows are dropped if chance explains their number
 _NOTABLE = 0.2  # below this leverage a row cannot bend the model much
 _UNCONFIRMED = 0.7  # above this, the other rows say too little about it
 _DEVIATIONS = 3.0  # of the studentized residual
@@ -61,10 +62,17 @@ def _mark_levers(
                 store(leverages, row, load(leverages, row) + load(shifted, row) * (0.5 / variance))
             for j in range(size):
                 step[j] = -step[j]
+    # Wrong matches are about evenly dense across the epipolar line, so those beyond it say how many are on it.
+    outlying, nearby, prominent = _PROMINENT * freedom / inliers, 0, 0
+    for row in range(len(squares)):
+        nearby += 25 * threshold**2 < squares[row] <= 625 * threshold**2
+        prominent += squares[row] <= threshold**2 and outlying < leverages[row] < np.inf
+    expected = nearby / 20
+    trusted = outlying if prominent <= expected + 3 * math.sqrt(expected) else np.inf
     found = 0
     for row in range(len(squares)):
         leverage = leverages[row]
-        misfit = leverage > _UNCONFIRMED or squares[row] > _DEVIATIONS**2 * variance * (1 - leverage)
-        lever = squares[row] <= threshold**2 and _NOTABLE < leverage < np.inf and misfit
+        misfit = leverage > _NOTABLE and squares[row] > _DEVIATIONS**2 * variance * (1 - leverage)
+        lever = squares[row] <= threshold**2 and (misfit or leverage > min(trusted, _UNCONFIRMED)) and leverage < np.inf
         leverages[row], found = -1.0 if lever else 0.0, found + lever
     return found

@@ -57,10 +57,9 @@ def measure_fine(measurer: int, parameters: Array, constants: Array, table: Arra
 
 @kernel
 def linearize(
-    linearizer: int, parameters: Array, constants: Array, table: Array, threshold: float, system: Array
+    linearizer: int, parameters: Array, constants: Array, table: Array, threshold: float, softness: float, system: Array
 ) -> None:
-    """The inliers' normal equations, unweighted."""
-    call_linearize(linearizer, parameters, constants, table, table.shape[1], threshold, 0.0, system)
+    call_linearize(linearizer, parameters, constants, table, table.shape[1], threshold, softness, system)
 
 
 @kernel

@@ -25,6 +25,7 @@ class Search:
     best: Candidate | None = None
     record: Candidate | None = None  # the best model that came straight from a sample
     failure: str | None = None  # why there is no best model, where a part knows
+    fitted: Problem | None = None  # the rows of the final fit, where the polish left some inliers out
     samples = 0
     hypotheses = 0
     local_optimizations = 0

@@ -41,7 +41,8 @@ class RobustPolish(Polish):
         parameters, gain, inliers = problem.refine(parameters, _stages(softness), search.threshold, final=True)
         epipolar = problem.model.matched and problem.model.residual_dimension == 1
         if epipolar and (sound := without_levers(problem, parameters, search.threshold)) is not None:
-            parameters = problem.subset(sound, search.key).minimize(parameters, search.threshold, softness, 4)
+            search.fitted = problem.subset(sound, search.key)
+            parameters = search.fitted.minimize(parameters, search.threshold, softness, 4)
             gain, inliers = problem.measure(parameters, search.threshold)
         if search.final_threshold < search.threshold or problem.subsampled:
             parameters = _precisely(search, parameters, softness)

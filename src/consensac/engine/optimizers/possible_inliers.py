@@ -42,7 +42,7 @@ def possible_inliers(problem: Problem, parameters: Array, threshold: float) -> A
     distances = np.sqrt(problem.precise_squares(parameters))
     sample = problem.subset(sample_of(problem, distances), 0)
     packed, system = np.empty((size + 1) * (size + 2) // 2), np.zeros((size + 1, size + 1))
-    operations.linearize(callbacks.linearize, parameters, problem.constants, sample.fine, UNBOUNDED, packed)
+    operations.linearize(callbacks.linearize, parameters, problem.constants, sample.fine, UNBOUNDED, 0.0, packed)
     system[np.tril_indices(size + 1)] = np.nan_to_num(packed)
     precisions, axes = np.linalg.eigh(system[:size, :size])
     variance, moved = np.ones(problem.count), np.empty_like(parameters)
