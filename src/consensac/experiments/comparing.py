@@ -67,6 +67,8 @@ def compare(
     settled = [_settled(pair, model, threshold, threshold_scale, max_ratio) for pair in pairs]
     _check_names("pair", [pair.name for pair in settled])
     named, notes = _agreeing_on_rows(_named_methods(methods), same_samples)
+    if any(pair.threshold is None for pair in settled):
+        notes.append("Where each run estimates its threshold, more inliers may mean no more than a wider one.")
     if max_samples:
         notes.append(f"A run stops after {max_samples} samples at most.")
     values = {name: swept_values(name, given) for name, given in (sweeps or {}).items()}
@@ -136,7 +138,7 @@ def _rounds(pair: Pair, methods: Methods, sweeps: Mapping[str, list[float]]) -> 
     """All that is run on a pair. What it lacks is refused here, before any long work."""
     as_model(pair.model)
     for method in methods.values():
-        pair.guidance(method.sampler.guide if method.sampler else None)
+        pair.guidance(method)
     swept = [
         Round(*SETTINGS[name].apply(pair, methods, value), name, value)
         for name, values in sweeps.items()

@@ -82,8 +82,8 @@ def read_pairs(*folders: StrPath) -> list[Pair]:
 
 def find_sources(folders: Iterable[StrPath]) -> tuple[list[Source], list[Path]]:
     """Each pair's files, and the files that belong to no pair."""
-    folders = list(dict.fromkeys(map(Path, folders)))
-    paths = [path for folder in folders for path in _visible_files(folder)]
+    places = list(dict.fromkeys(map(Path, folders)))
+    paths = [path for folder in places for path in _visible_files(folder)]
     roles: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for path in paths:
         if path.suffix.lower() in TABLE_SUFFIXES:
@@ -102,7 +102,7 @@ def find_sources(folders: Iterable[StrPath]) -> tuple[list[Source], list[Path]]:
             sources.append(Source(name, next(iter(found["file"]), None), images))
     if not sources:
         raise InputError(
-            f"no pairs in {', '.join(map(str, folders))}: a pair is a match file such as NAME.npz or NAME.csv, "
+            f"no pairs in {', '.join(map(str, places))}: a pair is a match file such as NAME.npz or NAME.csv, "
             "or two images such as NAMEA.png and NAMEB.png"
         )
     used = {path for source in sources for path in (source.file, *source.images)}
@@ -151,7 +151,7 @@ def _stored_threshold(table: Table) -> float | None:
         stored = table.numbers([column])
     else:
         return None
-    squares = np.unique(stored[~np.isnan(stored)]) if stored.dtype.kind in "iuf" else ()
+    squares = np.unique(stored[~np.isnan(stored)]) if stored.dtype.kind in "iuf" else np.empty(0)
     if len(squares) != 1 or not 0 < squares[0] < math.inf:
         raise InputError(f"{table.source}: th must be one number above zero, the square of the threshold")
     return math.sqrt(squares[0])

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from consensac.engine.arrays import as_column, as_numbers
+from consensac.engine.method import Method
 from consensac.errors import InputError
 
 THUMBNAIL_HEIGHT = 200
@@ -82,8 +83,9 @@ class Pair:
         kept = self.kept_rows
         return replace(self, arrays=tuple(array[kept] for array in self.arrays), ratio=self.ratio[kept])
 
-    def guidance(self, keyword: str | None) -> dict[str, np.ndarray]:
-        """The keyword that a sampler needs, if any, made from the ratio."""
+    def guidance(self, method: Method) -> dict[str, Any]:
+        """The keyword that the method's sampler needs, if any, made from the ratio."""
+        keyword = method.sampler.guide if method.sampler else None
         if keyword is None:
             return {}
         if self.ratio is None:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from consensac.engine.method import Method
 from consensac.engine.options import Options
 from consensac.engine.own_model import as_model
 from consensac.engine.search import Search
@@ -31,10 +32,7 @@ class Round:
     def play(self, runs: int, stopping: Options, advance: Callable[[int], Any]) -> list[Trial]:
         pair = self.pair.cut()
         error_of = HeldOutError(as_model(pair.model), pair)
-        runners = {
-            name: _Runner(pair, replace(stopping, method=method, threshold=pair.threshold), runs, error_of)
-            for name, method in self.methods.items()
-        }
+        runners = {name: _Runner(pair, method, stopping, runs, error_of) for name, method in self.methods.items()}
         for runner in runners.values():
             runner.fit(0)  # Loading or compiling kernels is no part of a method's time.
         for seed in range(runs):
@@ -52,10 +50,9 @@ class Round:
 class _Runner:
     """One method on one pair, and what its runs have given so far."""
 
-    def __init__(self, pair: Pair, options: Any, runs: int, error_of: HeldOutError) -> None:
-        sampler = options.method.sampler
+    def __init__(self, pair: Pair, method: Method, stopping: Options, runs: int, error_of: HeldOutError) -> None:
         self.pair, self.error_of = pair, error_of
-        self.options: Options = replace(options, **pair.guidance(sampler and sampler.guide))
+        self.options = replace(stopping, method=method, threshold=pair.threshold, **pair.guidance(method))
         self.values = {quantity: np.empty(runs) for quantity in QUANTITIES}
         self.times_inlier = np.zeros(pair.rows, np.int64)
 
@@ -71,8 +68,8 @@ class _Runner:
         seconds = time.perf_counter() - start
         inliers = fit.residuals <= fit.threshold  # the candidate's, whatever the verdict
         self.times_inlier += inliers
-        count = np.count_nonzero(inliers)
-        measured = {
+        count = int(np.count_nonzero(inliers))
+        measured: dict[str, float] = {
             "inliers": count,
             "inlier_percent": 100 * count / len(inliers) if len(inliers) else math.nan,
             "samples": fit.samples,
