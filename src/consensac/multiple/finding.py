@@ -1,95 +1,109 @@
-"""`find_multiple`: propose an instance among the unexplained rows, let all instances trade rows, and repeat."""
+"""`find_multiple`: any number of instances of one model."""
 
 import math
+import numbers
 import time
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from consensac.engine.options import Keywords, Options
 from consensac.engine.own_model import as_model
-from consensac.engine.preparation import prepare
-from consensac.engine.samplers.multiscale import Multiscale
+from consensac.engine.samplers.napsac import positions
 from consensac.engine.search import Search
-from consensac.engine.verdict import Status, count_rows, judge
+from consensac.errors import InputError
 from consensac.fit import Fit
 from consensac.fitting import report
 from consensac.multiple.instances import Instances
-from consensac.multiple.labelling import Instance, Labelling, part_of, preference
-from consensac.presets import resolve_method
+from consensac.multiple.labelling import Instance, Labelling
+from consensac.multiple.moves import add_instances, merge_instances, split_instances
+from consensac.multiple.neighbours import Neighbours
+from consensac.multiple.scene import Scene
+from consensac.numerics.memory import Array
 
-_SAMPLER = Multiscale(delay=0)
-_QUICK_BUDGET = 2000  # any real structure will do, so a long search is needed only to be sure that none is left
 
+def find_multiple(
+    model: Any, *arrays: Any, max_instances: int | None = None, min_inliers: int = 1, **keywords: Unpack[Keywords]
+) -> Instances:
+    """Find every instance of a model, and say for each row which one it belongs to.
 
-def find_multiple(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Instances:
-    """Find every instance of a model, and say for each row which one it belongs to."""
+    `model` is one of `consensac.models`, or your own. Instances are added until the rows that are left hold
+    nothing beyond chance, or nothing with `min_inliers` rows, or until there are `max_instances`.
+    With no `threshold`, each instance gets its own. `max_samples` bounds each search, and `time_limit` them all.
+
+    >>> import consensac as cs
+    >>> points = [(t, 0) for t in range(40)] + [(50 + t, 9 + t) for t in range(30)]
+    >>> cs.find_multiple(cs.models.Line(), points)
+    Instances(2 with [40, 30] rows, 0 outliers)
+    """
     options = Options(**keywords)
-    finder = _Finder(as_model(model), arrays, options)
-    labelling, reason = finder.run()
-    fits = [finder.final_fit(labelling, label) for label in range(1, len(labelling.instances) + 1)]
-    fits = [fit for fit in fits if fit.inliers.any()]
-    labels, best = np.zeros(finder.problem.dataset.count, np.int64), np.full(finder.problem.dataset.count, -np.inf)
-    for label, fit in enumerate(fits, 1):
-        rows = np.flatnonzero(fit.inliers)
-        liking = preference(
-            1 - (fit.residuals[rows] / fit.threshold) ** 2, fit.threshold, finder.problem.model.residual_dimension
-        )
-        better = liking > best[rows]
-        labels[rows[better]], best[rows[better]] = label, liking[better]
-    order = np.argsort(-np.bincount(labels, minlength=len(fits) + 1)[1:], kind="stable")
-    return Instances([fits[index] for index in order], np.append(0, np.argsort(order) + 1)[labels], reason)
+    most = math.inf if max_instances is None else _positive(max_instances, "max_instances")
+    least = _positive(min_inliers, "min_inliers")
+    deadline = math.inf if options.time_limit is None else time.perf_counter() + options.time_limit
+    scene = Scene(as_model(model).load(*arrays), options, deadline)
+    labelling = Labelling([], Neighbours(positions(scene.problem)), scene.problem)
+    for thorough in False, True:  # any real structure will do at first; only ruling out more takes a long search
+        known = labelling
+        labelling, reason = add_instances(scene, known, thorough, most, least)
+        if labelling is not known:
+            labelling = merge_instances(scene, split_instances(scene, labelling))
+    return _result(scene, _final_fits(scene, labelling), most, least, reason)
 
 
-class _Finder:
-    def __init__(self, model: Any, arrays: tuple[Any, ...], options: Options) -> None:
-        self.options, self.method, self.key = options, resolve_method(options.method), options.key()
-        self.deadline = math.inf if options.time_limit is None else time.perf_counter() + options.time_limit
-        self.sampler = self.method.sampler_for(options.guide, _SAMPLER)
-        self.problem = prepare(model.load(*arrays), options, self.method.prune, self.key)
-        self.threshold = None if options.threshold is None else float(options.threshold) / self.problem.dataset.unit
-        self.budget = int(options.max_samples or model.max_samples)
+def _positive(value: Any, name: str) -> int:
+    if not (isinstance(value, numbers.Integral) and value >= 1):
+        raise InputError(f"{name} must be a positive integer, not {value!r}")
+    return int(value)
 
-    def search(self, mask: Any, threshold: float | None, budget: int) -> Search:
-        self.key += 2
-        part = part_of(self.problem, mask, self.key)
-        return Search(
-            part, self.method, self.sampler, threshold, budget, self.options.confidence, self.key, self.deadline
-        )
 
-    def propose(self, mask: Any) -> tuple[Search, Status, str]:
-        for budget in sorted({min(_QUICK_BUDGET, self.budget), self.budget}):
-            search = self.search(mask, self.threshold, budget)
-            if verdict := count_rows(search.problem):
-                return search, Status.NO_MODEL, verdict[1]
-            search.run()
-            if self.method.polish:
-                self.method.polish.polish(search)
-            status, reason = judge(search)
-            if status is not Status.NO_MODEL:
-                break
-        return search, status, reason
+def _final_fits(scene: Scene, labelling: Labelling) -> list[tuple[Instance, Fit[Any]]]:
+    """Each instance polished and judged without the others' rows, and then measured on every row of the input."""
+    searches = [_polished(scene, labelling, instance) for instance in labelling.instances]
+    if scene.problem.subsampled:
+        _take_in_all_rows(scene, searches)
+    finished = []
+    for instance, search in zip(labelling.instances, searches, strict=True):
+        fit = report(search, scene.options.threshold)
+        if scene.is_instance(search, fit.status):
+            inliers, squares = np.flatnonzero(fit.inliers), np.full(len(fit.inliers), np.inf, np.float32)
+            squares[inliers] = (fit.residuals[inliers] * (instance.threshold / fit.threshold)) ** 2
+            finished.append((replace(instance, squares=squares, inliers=inliers), fit))
+    return finished
 
-    def run(self) -> tuple[Labelling, str]:
-        problem = self.problem
-        labelling, tried = Labelling(problem, []), np.zeros(problem.count, bool)
-        while True:
-            free = (labelling.labels == 0) & ~tried
-            search, status, reason = self.propose(free)
-            if status is Status.NO_MODEL or search.best is None:
-                return labelling, reason
-            instance = Instance.of(problem, search.best.parameters, search)
-            tried |= instance.gains >= 0
-            if status is Status.OK or problem.model.matched:
-                grown = Labelling(problem, [*labelling.instances, instance]).settled()
-                if grown.gain - labelling.gain > 0.3 * np.count_nonzero(grown.labels == len(grown.instances)):
-                    labelling = grown
 
-    def final_fit(self, labelling: Labelling, label: int) -> Fit[Any]:
-        instance = labelling.instances[label - 1]
-        search = self.search(np.isin(labelling.labels, (0, label)), instance.search.final_threshold, self.budget)
-        search.samples, search.hypotheses = instance.search.samples, instance.search.hypotheses
-        search.best = self.method.score.assess(search, instance.parameters)
-        if self.method.polish:
-            self.method.polish.polish(search)
-        return report(search, self.options.threshold)
+def _polished(scene: Scene, labelling: Labelling, instance: Instance) -> Search:
+    rows = labelling.rows_of(instance) | (labelling.labels == 0)
+    search = scene.new_search(rows, scene.threshold or instance.threshold, scene.budget)
+    search.samples, search.hypotheses = instance.search.samples, instance.search.hypotheses
+    search.local_optimizations = instance.search.local_optimizations
+    search.best = scene.method.score.assess(search, instance.parameters)
+    if scene.method.polish and search.best.inliers > scene.model.sample_size:
+        scene.method.polish.polish(search)
+    return search
+
+
+def _take_in_all_rows(scene: Scene, searches: list[Search]) -> None:
+    """Refit each to all the rows of a large input that it alone claims."""
+    problem, dataset = scene.problem, scene.problem.dataset
+    found = [(search, search.best) for search in searches if search.best]
+    claims = [problem.precise_squares(best.parameters, True) <= search.threshold**2 for search, best in found]
+    alone = np.sum(claims, axis=0, dtype=np.uint16) == 1
+    for (search, best), claimed in zip(found, claims, strict=True):
+        if len(rows := np.flatnonzero(claimed & alone)) > best.inliers:
+            own = type(problem)(scene.model, dataset, dataset.constants, dataset.table, rows, search.key)
+            if problem.admits(parameters := own.minimize(best.parameters, search.final_threshold, 1.0, 2)):
+                search.best = scene.method.score.assess(search, parameters)
+
+
+def _result(scene: Scene, finished: list[tuple[Instance, Fit[Any]]], most: float, least: int, reason: str) -> Instances:
+    """Label every row of the input, with the largest instance first."""
+    neighbours = Neighbours(positions(scene.problem, everything=True))
+    while True:
+        labels: Array = Labelling([instance for instance, _ in finished], neighbours, scene.problem).labels
+        sizes = np.bincount(labels, minlength=len(finished) + 1)[1:]
+        order = np.argsort(-sizes, kind="stable")
+        if len(finished) <= most and (sizes >= least).all():
+            relabelled = np.append(0, np.argsort(order) + 1)[labels]
+            return Instances([finished[index][1] for index in order], relabelled, reason)
+        del finished[order[-1]]

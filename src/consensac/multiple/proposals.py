@@ -1,0 +1,72 @@
+"""The next instance among the unexplained rows."""
+
+import numpy as np
+
+from consensac.engine.curve import z_order
+from consensac.engine.samplers.napsac import positions
+from consensac.engine.search import Search
+from consensac.engine.significance import MARGIN, surprise
+from consensac.engine.verdict import Status, judge
+from consensac.models.shape import Shape
+from consensac.multiple.labelling import Instance
+from consensac.multiple.scene import REFIT, Scene
+from consensac.numerics.memory import Array
+
+QUICK = 2000  # samples: any real structure will do, and only ruling out more takes a long search
+_CELLS = 4, 16
+_SHARP = 0.6  # the rows out to three thresholds, over the inliers
+
+
+def propose(scene: Scene, free: Array, budget: int) -> tuple[Instance | None, bool, str]:
+    """The best candidate if it beats chance, whether it can be an instance, and the verdict in words."""
+    search = scene.search(free, budget)
+    if search.best and scene.method.repair and isinstance(scene.model, Shape):
+        scene.model.repair(search)  # other models' repairs would reach into a second instance
+    status, reason = judge(search)
+    best = search.best and scene.instance(search.best.parameters, scene.threshold or search.threshold, free, search)
+    if best and not scene.model.matched and not _is_sharp(best, free):
+        if local := _sharp_local(scene, free, search):
+            return local, True, reason
+        if status is not Status.NO_MODEL and not _is_peak(scene, best):
+            return best, False, f"the best {scene.model.name} that is left is only a slice or a fringe of other points"
+    if best is None or status is Status.NO_MODEL:
+        return None, False, reason
+    return best, scene.is_instance(search, status) and (scene.model.matched or _is_peak(scene, best)), reason
+
+
+def _is_sharp(instance: Instance, free: Array) -> bool:
+    nearby = np.count_nonzero(free & (instance.squares <= (3 * instance.threshold) ** 2))
+    return nearby < (1 + _SHARP) * np.count_nonzero(free[instance.inliers])
+
+
+def _is_peak(scene: Scene, instance: Instance) -> bool:
+    """Whether it is denser than its surroundings, counting explained rows too: the fringe of a plane is not."""
+    model, reach = scene.model, 2.5
+    nearby = np.count_nonzero(instance.squares <= (reach * instance.threshold) ** 2)
+    size, chance = model.sample_size, 1.1 / reach**model.residual_dimension
+    if nearby <= 1.2 * len(instance.inliers):
+        return True
+    return surprise(len(instance.inliers) - size, nearby - size, chance) > MARGIN
+
+
+def _sharp_local(scene: Scene, free: Array, search: Search) -> Instance | None:
+    """A line across a staircase holds more points than any step, but not in a small part of the scene."""
+    rows = np.flatnonzero(free)
+    curve, found = rows[z_order(positions(scene.problem)[:, rows])], []
+    threshold = scene.threshold or search.threshold
+    for cells in _CELLS:
+        if len(curve) < 4 * cells * scene.model.sample_size or scene.late:
+            break
+        for cell in np.array_split(curve, cells):
+            mask = np.zeros_like(free)
+            mask[cell[:: len(cell) // 256 + 1]] = True
+            if best := scene.search(mask, 64, threshold).best:
+                parameters = search.problem.refine(best.parameters, REFIT, threshold)[0]
+                instance = scene.instance(parameters, threshold, free, search)
+                if instance and _is_sharp(instance, free) and search.problem.admits(parameters):
+                    found.append(instance)
+    for instance in sorted(found, key=lambda one: -np.count_nonzero(free[one.inliers]))[:2]:
+        search.best = scene.method.score.assess(search, instance.parameters)
+        if judge(search)[0] is Status.OK and _is_peak(scene, instance):
+            return instance
+    return None
