@@ -14,5 +14,7 @@ def read_labels(path: str | Path) -> list[tuple[Path, float, float]]:
         raise InputError(f"{path}: the labels must be a text table, such as a .csv file")
     column = table.names.index(table.resolve("image"))
     heights = table.numbers(["y_left", "y_right"]).tolist()
+    if not heights:
+        raise InputError(f"{path} lists no photos")
     names = [cells[column].strip() for _, cells in table.original.rows()]
     return [(Path(path).parent / name, left, right) for name, (left, right) in zip(names, heights, strict=True)]

@@ -83,6 +83,8 @@ class SceneFolder:
         for number, entry in enumerate(entries, 1):
             if not isinstance(entry.get("image"), str) or not isinstance(entry.get("depth") or "", str):
                 raise InputError(f'{self.index}, frame {number}: "image", and any "depth", must name a file')
+            if entry.get("split", "train") not in ("train", "test"):
+                raise InputError(f'{self.index}, frame {number}: "split" is {entry["split"]!r}, not "train" or "test"')
         self._entries = [entry for entry in entries if entry.get("split", "train") == split]
 
     @property

@@ -22,7 +22,8 @@ else:
     torch = require("torch", "torch")
 
 # Neighbouring cells err together, so a patch of any picture can agree on a pose far beyond chance.
-_LEAST_INLIER_SHARE = 0.1
+# A pose needs one such patch of cells, and this share of the picture besides.
+_PATCH_CELLS, _LEAST_INLIER_SHARE = 12, 0.1
 _MOST_PIXELS = 2048**2
 
 
@@ -49,7 +50,7 @@ class Scene:
         if self._settings.get("guidance"):
             options.setdefault("sampling_weights", weights)
         fit = consensac.find_absolute_pose(x, X, K, **options)
-        if fit and fit.inliers.mean() < _LEAST_INLIER_SHARE:
+        if fit and fit.inliers.sum() < _PATCH_CELLS + _LEAST_INLIER_SHARE * len(x):
             reason = f"only {fit.inliers.sum()} of {len(x)} cells agree: the picture shows too little of this scene"
             refusal = consensac.Fit.failure(consensac.Status.NO_MODEL, reason, len(x), fit.threshold)
             return replace(refusal, candidate=fit.candidate, residuals=fit.residuals, samples=fit.samples)
