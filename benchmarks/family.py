@@ -59,7 +59,8 @@ def compare_presets(rng):
     times = np.array([[time_a_sample(*case, name) for case in cases.values()] for name in names])
     print(f"Microseconds a sample, and the ratio to msac\n{'':12}" + "".join(f"{label:>16}" for label in cases))
     for name, row in zip(names, times, strict=True):
-        print(f"{name:12}" + "".join(f"{own:10.2f}{own / base:5.1f}x" for own, base in zip(row, times[0], strict=True)))
+        cells = (f"{own:.2f}{own / base:5.1f}x" if own > 0 else "-" for own, base in zip(row, times[0], strict=True))
+        print(f"{name:12}" + "".join(f"{cell:>16}" for cell in cells))
 
 
 def race(x1, x2, threshold):

@@ -9,7 +9,7 @@ def methods() -> None:
     from consensac.presets import presets
 
     for name, (method, paper) in presets().items():
-        print(f"{name:12}{paper or 'The fastest and most accurate here'}")
+        print(f"{name:12}{paper or 'What runs where no method is named'}")
         print(f"{'':12}{', '.join(_describe(part) for part in method.parts)}")
 
 
