@@ -34,10 +34,10 @@ def estimate_threshold(problem: Problem, squares: Array, start: float, coverage:
     model = problem.model
     dimension = model.residual_dimension
     absorbed = model.freedom / dimension
-    estimate = _settle(
-        np.sort(squares), start, dimension, absorbed, _reach(dimension, coverage), least_threshold(problem)
-    )
-    return estimate or None
+    squares = np.sort(squares)
+    estimate = _settle(squares, start, dimension, absorbed, _reach(dimension, coverage), least_threshold(problem))
+    # A band about a line or a plane takes in too much else to be widened while the model can still move.
+    return (with_tails(squares, estimate, dimension, 3) if estimate and dimension > 1 else estimate) or None
 
 
 @cache
@@ -68,8 +68,13 @@ def _settle(squares: Array, threshold: float, dimension: int, absorbed: float, r
         if settled == threshold:
             break
         threshold = settled
-    # Real noise has heavy tails: take in each next shell that stands well above the background.
-    for _ in range(3 * (settled > 0 and dimension > 1)):
+    return settled
+
+
+@kernel
+def with_tails(squares: Array, settled: float, dimension: int, shells: int) -> float:
+    """Real noise has heavy tails: widen by each next shell of the sorted squares that stands above the background."""
+    for _ in range(shells):
         core = count_within(squares, settled)
         tail = count_within(squares, 1.5 * settled) - core
         far = count_within(squares, 6 * settled) - count_within(squares, 3 * settled)

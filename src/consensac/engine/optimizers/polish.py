@@ -49,6 +49,8 @@ class RobustPolish(Polish):
             gain, inliers = problem.measure(parameters, search.threshold)
         if inliers >= 0.7 * search.best.inliers and problem.admits(parameters):
             search.best = search.method.score.adopt(search, parameters, gain, inliers)
+            if epipolar and search.automatic and search.threshold > search.finest:
+                search.final_threshold = noise.with_tails(np.sort(problem.buffer), search.threshold, 1, 2)
 
 
 def _precisely(search: Search, parameters: Parameters, softness: float) -> Parameters:
@@ -57,7 +59,9 @@ def _precisely(search: Search, parameters: Parameters, softness: float) -> Param
     while threshold > max(search.final_threshold, 1e-14):
         parameters = problem.minimize(parameters, threshold, 4.0, 3)
         threshold /= 10
-    return problem.minimize(parameters, search.final_threshold, softness, 2, problem.subsampled)
+    # From a fit to some of the rows, one least-squares step lands on the fit to all; reweighting takes another.
+    steps = 1 if problem.subsampled and softness == 0 else 2
+    return problem.minimize(parameters, search.final_threshold, softness, steps, problem.subsampled)
 
 
 @cache
