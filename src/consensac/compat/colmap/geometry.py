@@ -8,14 +8,18 @@ import numpy as np
 
 from consensac.cameras import find_relative_pose
 from consensac.engine.method import Method
+from consensac.engine.model import Model
 from consensac.engine.options import Options
 from consensac.engine.stopping import clean_sample_probability, samples_for
 from consensac.engine.verdict import Status
 from consensac.errors import InputError, require
 from consensac.fit import Fit
+from consensac.fitting import report, search_for
+from consensac.models.fundamental import Fundamental
+from consensac.models.homography import Homography
 from consensac.numerics.memory import Array
 from consensac.transforms import find_transform
-from consensac.two_view import find_fundamental, find_homography
+from consensac.two_view import find_fundamental
 
 pycolmap = require("pycolmap", "colmap")
 Configuration = pycolmap.TwoViewGeometryConfiguration
@@ -28,7 +32,7 @@ _WATERMARK_SHARE, _BORDER = 0.7, 0.1  # of the inliers, and of the image's diago
 
 _WIDEST_RAY = math.tan(math.radians(65))  # beyond it, an image plane stretches a fisheye's pixels too far
 _WIDE_SHARE = 0.05
-_COUNTING = Method(polish=None, prune=False, repair=False, verdict=False)
+_UNFINISHED, _FINISHING = Method(polish=None, repair=False), Method()
 
 
 @dataclass(frozen=True)
@@ -107,7 +111,8 @@ def _classify(rules: Rules, pair: Pair, x1: Array, x2: Array, calibrations: list
         if best.status is not Status.DEGENERATE:
             return _rejected()
         inliers = np.ones(len(x1), bool)  # matches that fit a homography exactly may give no epipolar model at all
-    if flat := _homography(rules, x1[inliers], x2[inliers]):
+    least = max(_PLANAR_SHARE * int(inliers.sum()), rules.min_inliers)
+    if flat := _rival(rules, Homography(), x1[inliers], x2[inliers], least):
         if not best:  # an epipolar model that is undetermined spends its freedom on outliers
             inliers[inliers] = flat.inliers
         geometry.config, geometry.H = Configuration.PLANAR_OR_PANORAMIC, flat.model
@@ -130,8 +135,7 @@ def _epipolar(rules: Rules, x1: Array, x2: Array, calibrations: list[Array] | No
         motion: Any = find_relative_pose(x1, x2, K1, K2, **rules.keywords(5, rows, least))
         if _support(motion) >= rules.min_inliers:
             geometry.config, geometry.E = Configuration.CALIBRATED, motion.candidate.E
-            to_win = _support(motion) / _CALIBRATED_SHARE
-            free = _rival(find_fundamental, x1, x2, rules.keywords(7, rows, to_win), to_win)
+            free = _rival(rules, Fundamental(), x1, x2, _support(motion) / _CALIBRATED_SHARE)
             if not free:
                 geometry.F = np.linalg.inv(K2).T @ geometry.E @ np.linalg.inv(K1)
                 return geometry, motion
@@ -142,16 +146,18 @@ def _epipolar(rules: Rules, x1: Array, x2: Array, calibrations: list[Array] | No
     return geometry, free
 
 
-def _homography(rules: Rules, x1: Array, x2: Array) -> Fit[Array] | None:
-    least = max(_PLANAR_SHARE * len(x1), rules.min_inliers)
-    return _rival(find_homography, x1, x2, rules.keywords(4, len(x1), least), least)
-
-
-def _rival(find: Any, x1: Array, x2: Array, keywords: Any, least: float) -> Fit[Array] | None:
-    """A model that matters only if it has so many inliers. Most do not, so they are counted before it is judged."""
-    if least > len(x1) or _support(find(x1, x2, method=_COUNTING, **keywords)) < least:
+def _rival(rules: Rules, model: Model, x1: Array, x2: Array, least: float) -> Fit[Array] | None:
+    """A model that matters only if it has so many inliers. Most do not, and are neither polished nor judged."""
+    if least > len(x1):
         return None
-    fit = find(x1, x2, **keywords)
+    search = search_for(
+        model, (x1, x2), Options(method=_UNFINISHED, **rules.keywords(model.sample_size, len(x1), least))
+    )
+    if search.best is None or search.best.inliers / search.problem.count < least / len(x1):
+        return None
+    search.method = _FINISHING
+    search.finish()
+    fit = report(search, rules.threshold)
     return fit if _support(fit) >= least else None
 
 
