@@ -12,7 +12,8 @@ from consensac.numerics.memory import Array
 
 _PIECE = 250  # samples, for an instance that holds most of the rows searched
 _PATIENCE = 4  # proposals in a row that may come to nothing
-_MOST_SPLITS = 100
+_MOST_SPLITS = 12  # in one pass: a curved surface would split for ever
+_DENSE = 5000  # rows
 _BROAD = 0.1  # a threshold this large, over the data's spread, may span a whole group of structures
 
 
@@ -31,7 +32,8 @@ def add_instances(scene: Scene, labelling: Labelling, thorough: bool, most: floa
         tried[instance.inliers], failures = True, failures + 1
         if usable:
             grown = _exchanged(scene, labelling, [], [instance])
-            if _profit(grown, labelling, _price(scene, np.count_nonzero(grown.labels == len(grown.instances)))) > 0:
+            price = _price(scene, np.count_nonzero(grown.labels == len(grown.instances)))
+            if not labelling.instances or _profit(grown, labelling, price) > 0:
                 labelling, failures = grown, 0
         if scene.late:
             return labelling, "the time limit was reached"
@@ -46,11 +48,11 @@ def split_instances(scene: Scene, labelling: Labelling) -> Labelling:
     while index < len(labelling.instances) and splits < _MOST_SPLITS and not scene.late:
         instance = labelling.instances[index]
         own = labelling.rows_of(instance)
-        price = 0.3 * _price(scene, np.count_nonzero(own))
+        price = 0.4 * _price(scene, np.count_nonzero(own))
         options = [
             _exchanged(scene, labelling, [instance], pieces)
             for pieces in _partitions(scene, instance, own)
-            if len(pieces) > 1 and _saving([instance], pieces, own) > 0.5 * price
+            if len(pieces) > 1 and _saving([instance], pieces, own) > 0.7 * price
         ]
         profits = [_profit(option, labelling, price) for option in options]
         if options and max(profits) > 0:
@@ -157,7 +159,8 @@ def _saving(old: Sequence[Instance], new: Sequence[Instance], mask: Array) -> fl
 
 def _price(scene: Scene, rows: int) -> float:
     """What an instance of so many rows must save. No real surface is exact, and dense rows share its flaws."""
-    return scene.model.residual_dimension * rows * (0.3 + 1.5 * rows / (rows + 2000))
+    density = scene.problem.count**2 / (scene.problem.count**2 + _DENSE**2)
+    return scene.model.residual_dimension * rows * (0.3 + 1.5 * density)
 
 
 def _profit(richer: Labelling, poorer: Labelling, price: float) -> float:
