@@ -1,3 +1,4 @@
+from . import compat as compat
 from . import experiments as experiments
 from . import hough as hough
 from . import learned as learned

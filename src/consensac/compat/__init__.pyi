@@ -1,0 +1,1 @@
+from .sklearn import RANSACRegressor as RANSACRegressor
