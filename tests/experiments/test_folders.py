@@ -41,6 +41,13 @@ def test_images_are_matched_unless_a_file_has_the_matches(folder):
     assert (folder.parent / "page.html").read_text("utf-8").count("data:image/jpeg") == 2
 
 
+@pytest.mark.parametrize("rows", ["", "1,2,3,4,,,,,\n5,6,7,8,,,,,\n"])
+def test_blank_extras_are_absent(tmp_path, rows):
+    (tmp_path / "blank.csv").write_text("x1,y1,x2,y2,gt_x1,gt_y1,gt_x2,gt_y2,th\n" + rows)
+    (pair,) = read_pairs(tmp_path)
+    assert (pair.rows, pair.threshold, pair.held_out) == (rows.count("\n"), None, None)
+
+
 def test_other_files_are_no_pairs(folder):
     for name in "README.txt", ".hidden.csv", "~$open.xlsx", "lonelyA.png", "report.html":
         (folder / name).write_text("words")

@@ -56,7 +56,7 @@ class Source:
         else:
             binary = self.file.suffix.lower() in reading.BINARY_READERS
             table, max_ratio = reading.read_table(self.file, decimal=None if binary else decimal), None
-        chosen, ratio = interpret(_without_extras(table)), table.find("ratio")
+        chosen, ratio = interpret(_without_extras(table)), _filled_column(table, "ratio")
         return Pair(
             self.name, chosen.arrays, _held_out(table, chosen), _stored_threshold(table),
             table.numbers([ratio])[:, 0] if ratio else None, max_ratio, chosen.model, self.images, self.file,
@@ -119,6 +119,15 @@ def _visible_files(folder: Path) -> list[Path]:
     )
 
 
+def _filled_column(table: Table, name: str) -> str | None:
+    """The column of this name, unless it is blank throughout."""
+    found = table.find(name)
+    if found is None:
+        return None
+    values = table.column(found)
+    return None if values.dtype.kind == "f" and len(values) and np.isnan(values).all() else found
+
+
 def _without_extras(table: Table) -> Table:
     """The threshold and the held-out rows must not pass for coordinates, or for a regression's predictors."""
     extras = {table.find("th"), *(table.find(HELD_OUT + name) for name in table.names)}
@@ -132,7 +141,7 @@ def _held_out(table: Table, chosen: Reading) -> tuple[np.ndarray, ...] | None:
         stored = table_of_archive(f"{table.source}, held out", {key: table.arrays[HELD_OUT + key] for key in keys})
         names = [stored.find(name) for name in chosen.columns]
     else:
-        stored, names = table, [table.find(HELD_OUT + name) for name in chosen.columns]
+        stored, names = table, [_filled_column(table, HELD_OUT + name) for name in chosen.columns]
     if not (keys or any(names)):
         return None
     if not all(names):
@@ -145,13 +154,9 @@ def _held_out(table: Table, chosen: Reading) -> tuple[np.ndarray, ...] | None:
 
 
 def _stored_threshold(table: Table) -> float | None:
-    if "th" in table.arrays:
-        stored = table.arrays["th"]
-    elif column := table.find("th"):
-        stored = table.numbers([column])
-    else:
-        return None
-    squares = np.unique(stored[~np.isnan(stored)]) if stored.dtype.kind in "iuf" else np.empty(0)
-    if len(squares) != 1 or not 0 < squares[0] < math.inf:
+    column = _filled_column(table, "th")
+    stored = table.arrays.get("th", table.numbers([column]) if column else np.empty(0))
+    squares = np.unique(stored[~np.isnan(stored)]) if stored.dtype.kind in "iuf" else None
+    if squares is None or len(squares) > 1 or not all(0 < square < math.inf for square in squares):
         raise InputError(f"{table.source}: th must be one number above zero, the square of the threshold")
-    return math.sqrt(squares[0])
+    return math.sqrt(squares[0]) if len(squares) else None
