@@ -12,7 +12,7 @@ from consensac.engine.problem import Problem
 from consensac.engine.refitting import better
 from consensac.engine.search import Search
 from consensac.errors import InputError
-from consensac.models.fundamental import Fundamental, _PlaneAndParallax
+from consensac.models.fundamental import Fundamental, PlaneAndParallax
 from consensac.models.homography import Homography
 from consensac.models.parallax import rows_with_parallax
 from consensac.numerics.memory import Array
@@ -41,7 +41,7 @@ class Degensac(Optimizer):
             planar = problem.recast(Homography())
             plane = planar.refine(plane, _STAGES, search.threshold)[0]
             rows = rows_with_parallax(search, planar.squares(plane))
-            parallax = problem.subset(rows, search.key, _PlaneAndParallax(), plane)
+            parallax = problem.subset(rows, search.key, PlaneAndParallax(), plane)
             found = better(start, inner_search(search, parallax, self.budget))
         return self.then.optimize(search, found) if self.then else found
 

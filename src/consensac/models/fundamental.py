@@ -152,12 +152,12 @@ class Fundamental(Model):
     def repair(self, search: Search) -> None:
         """Plane and parallax, as in DEGENSAC (Chum, Werner and Matas 2005)."""
         plane = search.memory[self] = dominant_transfer(holding_noise(search), Homography())
-        if plane is None or recover_from_plane(search, _PlaneAndParallax(), *plane) or not search.automatic:
+        if plane is None or recover_from_plane(search, PlaneAndParallax(), *plane) or not search.automatic:
             return
         # The threshold was read mostly from the plane, and matches off it may be less precise.
         before, threshold = search.best, search.final_threshold
         search.retune(_ROUGHER * threshold)
-        if recover_from_plane(search, _PlaneAndParallax(), *plane):
+        if recover_from_plane(search, PlaneAndParallax(), *plane):
             search.automatic = False
         else:
             search.best = before
@@ -178,7 +178,7 @@ class Fundamental(Model):
         )
 
 
-class _PlaneAndParallax(Fundamental):
+class PlaneAndParallax(Fundamental):
     """F from a known homography, which is its constants, and two matches off the plane."""
 
     formulas = replace(Fundamental.formulas, solve=_solve_parallax, max_solutions=1)

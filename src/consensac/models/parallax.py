@@ -45,7 +45,9 @@ def dominant_transfer(search: Search, model: Model, constants: Array | None = No
     if len(inliers) <= model.sample_size:
         return None
     inner = search.nested(problem.subset(inliers[:128], search.key, model, constants), _SAMPLES, _ON_PLANE)
-    if inner.best is None or inner.best.inliers < 0.3 * inner.problem.count:
+    # A plane from a minimal sample is rough, but if it misses half of the inliers, and plenty, it is not dominant.
+    count = inner.problem.count
+    if inner.best is None or inner.best.inliers < max(0.3 * count, min(0.5 * count, count - 20)):
         return None
     whole = problem.recast(model, constants)
     parameters, _, _ = whole.refine(inner.best.parameters, _STAGES, inner.threshold)

@@ -39,7 +39,9 @@ class KernelCache(caching.NullCache):
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with contextlib.suppress(OSError, RuntimeError):
-            _Store(self._function, signature, compiled.codegen).save_overload(signature, compiled)
+            store = _Store(self._function, signature, compiled.codegen)
+            store.flush()  # whatever was there did not load
+            store.save_overload(signature, compiled)
 
 
 class _Store(caching.FunctionCache):
