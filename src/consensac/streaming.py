@@ -4,7 +4,6 @@ Given the whole stream, joblib would read it from a thread of its own, and pile 
 slow consumer. So it gets one window of chunks at a time, while the caller fills the next and empties the last.
 """
 
-import copyreg
 import io
 import numbers
 import pickle
@@ -12,7 +11,6 @@ import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -38,7 +36,7 @@ def map_in_order(function: Callable[[Item], Result], items: Iterable[Item], n_jo
     workers = 1 if n_jobs == 1 else require("joblib", "batch").effective_n_jobs(n_jobs)
     if workers == 1:
         return map(function, items)
-    parallel = require("joblib", "batch").Parallel(n_jobs, batch_size=1, pre_dispatch="all")
+    parallel = require("joblib", "batch").Parallel(n_jobs, batch_size=1)
     return _Stream(function, items, workers).results(parallel)
 
 
@@ -48,19 +46,24 @@ class _Stream:
         self.function, self.items = require("cloudpickle", "batch").dumps(function), self._copies(items)
         self.window_length, self.chunk_length = workers * _CHUNKS_PER_WORKER, 1
         self.error: Exception | None = None
+        self.abandoned = False
 
     def results(self, parallel: Any) -> Iterator[Any]:
         dispatcher, running = ThreadPoolExecutor(1), None
         try:
             while window := list(islice(iter(self._chunk, []), self.window_length)):
-                tasks = [(_work, (self.function, chunk), {}) for chunk in window]  # type: ignore[var-annotated]
-                earlier, running = running, dispatcher.submit(parallel, tasks)
+                earlier, running = running, dispatcher.submit(parallel, self._tasks(window))
                 yield from self._unpacked(earlier)
             yield from self._unpacked(running)
         finally:
+            self.abandoned = True
             dispatcher.shutdown(wait=False, cancel_futures=True)
         if self.error:
             raise self.error
+
+    def _tasks(self, window: list[list[bytes]]) -> Iterator[Any]:
+        while window and not self.abandoned:
+            yield _work, (self.function, window.pop(0)), {}
 
     def _copies(self, items: Iterable[Any]) -> Iterator[bytes]:
         """Each item is copied before the next is read, since a reader may refill one buffer."""
@@ -109,17 +112,18 @@ def _work(packed_function: bytes, chunk: list[bytes]) -> tuple[bytes, float]:
 def _packed(value: Any) -> bytes:
     """Pickled. Cloudpickle takes several times as long, so it is kept for what the other side cannot import."""
     file = io.BytesIO()
-    pickler = pickle.Pickler(file, 5)
-    pickler.dispatch_table = copyreg.dispatch_table | {np.ndarray: _reduce_array}
-    with suppress(pickle.PicklingError, AttributeError, TypeError):
-        pickler.dump(value)
-        if b"__main__" not in (packed := file.getvalue()):
-            return packed
-    return require("cloudpickle", "batch").dumps(value)
+    try:
+        _QuickPickler(file, 5).dump(value)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return require("cloudpickle", "batch").dumps(value)
+    return file.getvalue()
 
 
-def _reduce_array(array: np.ndarray) -> Any:
-    """For small arrays, NumPy's own way spends most of its time on the dtype."""
-    if array.dtype.kind in "fiub" and array.flags.c_contiguous:
-        return np.ndarray, (array.shape, array.dtype.str, pickle.PickleBuffer(array.data))
-    return array.__reduce__()
+class _QuickPickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        # For small arrays, NumPy's own way spends most of its time on the dtype.
+        if type(value) is np.ndarray and value.dtype.kind in "fiub" and value.flags.c_contiguous:
+            return np.ndarray, (value.shape, value.dtype.str, pickle.PickleBuffer(value))  # type: ignore[arg-type]
+        if getattr(value, "__module__", None) == "__main__":
+            raise pickle.PicklingError
+        return NotImplemented

@@ -1,6 +1,8 @@
 import itertools
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 
@@ -140,3 +142,29 @@ def test_a_dask_cluster_survives_the_death_of_a_worker(tmp_path):
     assert processes[50] != int((tmp_path / "killed").read_text())
     assert os.getpid() not in processes[:51]  # later, joblib works here while the cluster has but one worker
     assert_same(fits, [cs.find_relative_pose(*problem) for problem in PROBLEMS] * 8)
+
+
+SCRIPT_WITH_ITS_OWN_MODEL = """
+import numpy as np, consensac as cs
+
+class Level:
+    sample_size = 1
+
+    def fit(self, values):
+        level = Level()
+        level.height = values.mean()
+        return level
+
+    def residuals(self, level, values):
+        return abs(values - level.height).ravel()
+
+frozen = np.broadcast_to(np.linspace(2.9, 3.1, 30), 30)
+problems = [(Level(), values) for values in (frozen, frozen[::2], frozen.astype(">f4"), np.empty(0))]
+*fits, empty = cs.find_batch(cs.find, problems, n_jobs=2, threshold=1, method=cs.Method(verdict=False))
+assert all(type(fit.model) is Level and abs(fit.model.height - 3) < 0.1 for fit in fits)
+assert empty.status == "no_model"
+"""
+
+
+def test_a_scripts_own_classes_and_odd_arrays_travel_both_ways():
+    subprocess.run([sys.executable, "-c", SCRIPT_WITH_ITS_OWN_MODEL], check=True)
