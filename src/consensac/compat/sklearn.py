@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
+import numpy as np
+
 from consensac.engine.options import Keywords
 from consensac.errors import InputError, require
 from consensac.fit import Fit
@@ -72,7 +74,7 @@ class RANSACRegressor(MetaEstimatorMixin, RegressorMixin, MultiOutputMixin, Base
         keywords["seed"] = self._seed()
         if self._runs_compiled(template, X, y):
             fit = find(Linear(), X, y, **keywords)
-            self.estimator_ = _holding(template, _candidate(fit), X.shape[1])
+            self.estimator_ = _holding(template, _candidate(fit), y.shape[1:])
         else:
             keywords["max_samples"] = self.max_trials or 200
             fit = find(_Wrapped(self, template, size, keywords["seed"]), X, y, **keywords)
@@ -104,7 +106,7 @@ class RANSACRegressor(MetaEstimatorMixin, RegressorMixin, MultiOutputMixin, Base
     def _runs_compiled(self, template: Any, X: Array, y: Array) -> bool:
         plain = type(template) is LinearRegression and template.fit_intercept and not template.positive
         unhooked = self.min_samples is None and self.is_data_valid is None and self.is_model_valid is None
-        return plain and unhooked and y.ndim == 1 and X.shape[1] <= MAX_FEATURES
+        return plain and unhooked and y.size == len(y) and X.shape[1] <= MAX_FEATURES
 
 
 class _Wrapped:
@@ -132,7 +134,8 @@ def _candidate(fit: Fit[Any]) -> Any:
     return fit.candidate
 
 
-def _holding(template: LinearRegression, model: Any, features: int) -> LinearRegression:
+def _holding(template: LinearRegression, model: Any, targets: tuple[int, ...]) -> LinearRegression:
     estimator = clone(template)
-    estimator.coef_, estimator.intercept_, estimator.n_features_in_ = model.coef, model.intercept, features
+    estimator.coef_, estimator.n_features_in_ = model.coef.reshape(*targets, -1), len(model.coef)
+    estimator.intercept_ = np.full(targets, model.intercept)[()]
     return estimator

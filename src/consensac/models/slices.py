@@ -9,7 +9,10 @@ import time
 import numpy as np
 
 from consensac.engine import noise
+from consensac.engine.flats import rows_off_flat
 from consensac.engine.model import Model
+from consensac.engine.options import Options
+from consensac.engine.preparation import SEARCH_ROWS, prepare
 from consensac.engine.samplers.multiscale import Multiscale
 from consensac.engine.search import Search
 from consensac.engine.verdict import Status, judge
@@ -18,20 +21,24 @@ from consensac.numerics.memory import Array
 _ROUNDS = 16
 _SAMPLES = 6000  # for each round
 _SAMPLER = Multiscale(delay=0)
-_SHARP = 0.6  # the rows out to three thresholds, over the inliers: one for a shape that touches a flat, two for a cut
+SHARP = 0.6  # the rows out to three thresholds, over the inliers: one for a shape that touches a flat, two for a cut
 
 
 def look_past_slices(search: Search, flat: Model, constants: Array) -> None:
     """While the best shape is a slice, set aside what it cuts and search the rest. `flat` is a free line or plane."""
+    if _is_sharp(search) and _off_flat(search):
+        return  # the usual case, and cheaper to see than by the verdict
+    if search.problem.subsampled and search.problem.count < SEARCH_ROWS // 2:  # a small shape needs all there are
+        search.move_to(prepare(search.problem.dataset, Options(accept=search.problem.accept), True, search.key))
     problem, latest = search.problem, search
     remaining = np.ones(problem.count, bool)
     for attempt in range(_ROUNDS):
         assert latest.best is not None
         status = judge(latest)[0]
-        nearby = problem.measure(latest.best.parameters, 3 * latest.threshold)[1]
+        sharp = _is_sharp(latest)
         inliers = problem.buffer[: problem.count] <= latest.threshold**2
         own = np.count_nonzero(inliers & remaining)
-        if status is Status.OK and nearby < (1 + _SHARP) * latest.best.inliers and 2 * own > latest.best.inliers:
+        if status is Status.OK and sharp and 2 * own > latest.best.inliers:
             search.best = latest.best
             search.memory.pop(problem.model, None)
             search.retune(latest.final_threshold)
@@ -45,6 +52,17 @@ def look_past_slices(search: Search, flat: Model, constants: Array) -> None:
         if (found := _search_among(search, remaining, attempt)) is None:
             return
         latest = found
+
+
+def _is_sharp(search: Search) -> bool:
+    """It leaves the best shape's squared residuals in the problem's buffer."""
+    assert search.best is not None
+    return search.problem.measure(search.best.parameters, 3 * search.threshold)[1] < (1 + SHARP) * search.best.inliers
+
+
+def _off_flat(search: Search) -> bool:
+    problem, threshold = search.problem, search.threshold
+    return rows_off_flat(problem, problem.model.sides[0], 0, threshold, threshold) is None
 
 
 def _search_among(search: Search, rows: Array, attempt: int) -> Search | None:

@@ -14,7 +14,8 @@ class Instances:
     """What `find_multiple` found. It is true where there is at least one instance.
 
     fits
-        A `Fit` for each instance, the one with the most rows first.
+        A `Fit` for each instance, the one with the most rows first. All are ok, except that a flat object
+        that moves is "degenerate": its rows are labelled, but do not determine its fundamental matrix.
     labels
         For each row, 0 for an outlier and k for a row of `fits[k - 1]`. A row can be an inlier of several
         fits, as where two planes meet; its label is the one that suits it best.

@@ -8,13 +8,13 @@ from consensac.engine.search import Search
 from consensac.engine.significance import MARGIN, surprise
 from consensac.engine.verdict import Status, judge
 from consensac.models.shape import Shape
+from consensac.models.slices import SHARP
 from consensac.multiple.labelling import Instance
 from consensac.multiple.scene import REFIT, Scene
 from consensac.numerics.memory import Array
 
 QUICK = 2000  # samples: any real structure will do, and only ruling out more takes a long search
 _CELLS = 4, 16
-_SHARP = 0.6  # the rows out to three thresholds, over the inliers
 
 
 def propose(scene: Scene, free: Array, budget: int) -> tuple[Instance | None, bool, str]:
@@ -36,7 +36,7 @@ def propose(scene: Scene, free: Array, budget: int) -> tuple[Instance | None, bo
 
 def _is_sharp(instance: Instance, free: Array) -> bool:
     nearby = np.count_nonzero(free & (instance.squares <= (3 * instance.threshold) ** 2))
-    return nearby < (1 + _SHARP) * np.count_nonzero(free[instance.inliers])
+    return nearby < (1 + SHARP) * np.count_nonzero(free[instance.inliers])
 
 
 def _is_peak(scene: Scene, instance: Instance) -> bool:

@@ -12,6 +12,8 @@ from consensac.numerics.memory import Array
 from consensac.numerics.random import below, scramble, uniform
 
 _UNIFORM = Uniform()
+# A real scan's surface has rival fits, and few clean samples lead to the best. Beside so many rows, more are cheap.
+_DENSE, _RIVALRY = 10_000, 0.03
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Multiscale(Sampler):
 
     def success(self, search: Search, best: Candidate) -> float:
         success = super().success(search, best)
+        if search.problem.dataset.finite_count > _DENSE:
+            success = min(success, _RIVALRY)
         easy = (1 - success) ** self.delay < 0.8 * (1 - search.confidence) and search.samples <= self.delay
         return success if easy else success / 2
 
