@@ -19,6 +19,7 @@ from consensac.numerics.memory import Array, head, scratch
 from consensac.numerics.roots import cubic_roots
 
 _ROUGHER = 3.0
+_FLAT = "one homography explains the matches: a flat scene, or a camera that did not move or only turned"
 
 
 @inline
@@ -151,17 +152,19 @@ class Fundamental(Model):
 
     def repair(self, search: Search) -> None:
         """Plane and parallax, as in DEGENSAC (Chum, Werner and Matas 2005)."""
-        plane = search.memory[self] = dominant_transfer(holding_noise(search), Homography())
-        if plane is None or recover_from_plane(search, PlaneAndParallax(), *plane) or not search.automatic:
+        view = holding_noise(search)
+        plane = search.memory[self] = dominant_transfer(view, Homography())
+        if plane is None or recover_from_plane(search, PlaneAndParallax(), *plane) or view.threshold < search.threshold:
             return
-        # The threshold was read mostly from the plane, and matches off it may be less precise.
+        # The threshold is tight on the plane, and matches off it may be less precise.
         before, threshold = search.best, search.final_threshold
         search.retune(_ROUGHER * threshold)
-        if recover_from_plane(search, PlaneAndParallax(), *plane):
-            search.automatic = False
-        else:
+        if not recover_from_plane(search, PlaneAndParallax(), *plane):
             search.best = before
-            search.retune(threshold)
+        elif search.automatic:
+            search.automatic = False
+            return
+        search.retune(threshold)
 
     def degeneracy(self, search: Search) -> str | None:
         if search.best is None:
@@ -171,11 +174,7 @@ class Fundamental(Model):
             memory = search.memory
             plane = memory[self] if self in memory else dominant_transfer(holding_noise(search), Homography())
             flat = plane is not None and not parallax_is_significant(holding_noise(search), plane[1])
-        return (
-            "one homography explains the matches: a flat scene, or a camera that did not move or only turned"
-            if flat
-            else None
-        )
+        return _FLAT if flat else None
 
 
 class PlaneAndParallax(Fundamental):

@@ -68,7 +68,7 @@ def recover_from_plane(search: Search, two_point: Model, constants: Array, trans
     clear = transfer_squares > (1.5 * _ON_PLANE) ** 2 * limit
     explained = clear & (problem.squares(before.parameters) <= limit)
     rows, held = np.flatnonzero(clear), np.count_nonzero(explained)
-    if held == len(rows):
+    if held + 3 > len(rows) or (held >= 10 and 2 * held >= len(rows)):  # no other epipole can gather more
         return False
     found = search.nested(problem.subset(rows, search.key, two_point, constants), min(search.budget, 2000)).best
     if found is None or found.inliers <= held - 2:
