@@ -23,7 +23,7 @@ def compare(name, peer, ours, runs=7):
     peer(), ours()
     results = np.array([[timed(run) for run in (peer, ours)] for _ in range(runs)])
     (theirs, their_count), (mine, my_count) = np.median(results, axis=0)
-    print(f"{name:44}{1e3 * theirs:9.2f}{1e3 * mine:9.2f}{theirs / mine:7.1f}x{their_count:10.0f}{my_count:10.0f}")
+    print(f"{name:50}{1e3 * theirs:9.2f}{1e3 * mine:9.2f}{theirs / mine:7.1f}x{their_count:10.0f}{my_count:10.0f}")
 
 
 def inliers_of(find, *arrays, **keywords):
@@ -44,7 +44,7 @@ def planes(arguments):
     points = np.fromfile(arguments.cloud, np.float32).reshape(-1, 4)[:, :3] if arguments.cloud else street(120_000)
     cloud = open3d.geometry.PointCloud(open3d.utility.Vector3dVector(points.astype(np.float64)))
     ours = inliers_of(cs.find_plane, points, threshold=0.1)
-    for name, options in ("1,000 iterations", {}), ("confidence 0.999", {"probability": 0.999}):
+    for name, options in ("its default confidence", {}), ("confidence 0.999", {"probability": 0.999}):
         run = partial(cloud.segment_plane, 0.1, 3, 1000, **options)
         compare(f"plane, {len(points):,} points, {name}", lambda run=run: len(run()[1]), ours)
 
@@ -65,17 +65,16 @@ def curves(arguments):
     from skimage import measure
 
     rng = np.random.default_rng(0)
-    for rows in 200, 2000:
-        for name, find, model, size, axes in (
-            ("circle", cs.find_circle, measure.CircleModel, 3, (30, 30)),
-            ("ellipse", cs.find_ellipse, measure.EllipseModel, 5, (35, 20)),
+    circle, ellipse = (cs.find_circle, measure.CircleModel, 3, 30), (cs.find_ellipse, measure.EllipseModel, 5, (35, 20))
+    for (find, model, size, axes), rows, runs in (circle, 200, 21), (circle, 2000, 21), (ellipse, 200, 1):
+        points = np.vstack([ring(rng, (50, 50), axes, rows // 2), rng.uniform(0, 100, (rows // 2, 2))])
+        ours = inliers_of(find, points, threshold=1.0)
+        for name, options in (
+            ("its defaults", {}),
+            ("confidence 0.999", {"max_trials": 1000, "stop_probability": 0.999}),
         ):
-            points = np.vstack([ring(rng, (50, 50), axes, rows // 2), rng.uniform(0, 100, (rows // 2, 2))])
-            run = partial(measure.ransac, points, model, size, 1.0, max_trials=1000, stop_probability=0.999, rng=0)
-            runs = 1 if name == "ellipse" else 7
-            if name == "circle" or rows == 200:  # scikit-image takes minutes over the larger ellipse
-                ours = inliers_of(find, points, threshold=1.0)
-                compare(f"{name}, {rows:,} points", lambda run=run: run()[1].sum(), ours, runs)
+            run = partial(measure.ransac, points, model, size, 1.0, rng=0, **options)
+            compare(f"{find.__name__[5:]}, {rows:,} points, {name}", lambda run=run: run()[1].sum(), ours, runs)
 
 
 def regression(arguments):
@@ -126,7 +125,7 @@ def main():
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")
     warnings.simplefilter("ignore")  # scikit-image warns of every sample that gives no curve
-    print(f"{'':44}{'peer ms':>9}{'ours ms':>9}{'':8}{'inliers':>10}{'ours':>10}")
+    print(f"{'':50}{'peer ms':>9}{'ours ms':>9}{'':8}{'inliers':>10}{'ours':>10}")
     for name in arguments.parts or parts:
         parts[name](arguments)
 

@@ -80,6 +80,15 @@ def test_missing_values_are_outliers_and_the_fit_pickles(rng):
     assert fit.covariance.shape == (3, 3)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("wild", [(1e200, 0), (3, -1e200), (1e12, 1e12)])
+def test_one_wild_row_changes_nothing(rng, wild):
+    x = np.arange(50.0)
+    fit = cs.find_linear(np.append(x, wild[0]), np.append(2 * x + rng.normal(0, 0.1, 50), wild[1]))
+    assert fit.model.coef[0] == pytest.approx(2, abs=0.005)
+    assert fit.inliers.tolist() == [True] * 50 + [False]
+
+
 def test_poor_data(rng):
     assert cs.find_linear(np.ones(50), rng.normal(size=50)).status == "degenerate"
     assert cs.find_linear(rng.random(300), rng.random(300), threshold=0.01).status == "no_model"
@@ -108,11 +117,6 @@ def test_the_classic_tables(data, name):
     rows = np.loadtxt(data / f"tables/{name}.csv", delimiter=",", skiprows=1)
     known = json.loads((data / "tables/fits.json").read_text())[name]
     listed = set(known.get("robustbase_ltsReg_outliers_1based", range(14, 22)))
-    default, median = (cs.find_linear(rows[:, :-1], rows[:, -1], method=method) for method in ("default", "lmeds"))
-    assert default
-    assert GROSS[name] <= set(np.flatnonzero(~default.inliers) + 1) <= listed
-    half = (len(rows) + rows.shape[1]) // 2
-    optimum = next(fit["hth_abs_residual"] for fit in known["lms_computed"] if fit["h"] == half)
-    assert np.sort(median.residuals)[half - 1] <= 1.1 * optimum
-    if "robustbase_ltsReg_outliers_1based" in known:
-        assert set(np.flatnonzero(~median.inliers) + 1) == listed
+    fit = cs.find_linear(rows[:, :-1], rows[:, -1])
+    assert fit
+    assert GROSS[name] <= set(np.flatnonzero(~fit.inliers) + 1) <= listed

@@ -141,6 +141,12 @@ def test_a_small_ball_before_a_dense_wall(rng, radius_range):
     np.testing.assert_allclose(cs.find_sphere(points, radius_range=radius_range).model.center, (70, 20, 30), atol=0.1)
 
 
+def test_a_few_clean_points_are_enough(rng):
+    assert cs.find_line(segment(rng, (0, 0), (100, 50), 8))
+    assert cs.find_circle(ring(rng, (0, 0), 30, 10))
+    assert not any(cs.find_circle(rng.random((10, 2)), max_samples=200) for _ in range(20))
+
+
 def test_flat_points_are_no_curved_shape(rng):
     line, plane = segment(rng, (0, 0), (90, 60), 200), patch(rng, (0, 0, 0), (90, 0, 9), (0, 90, 0), 500)
     exact = np.arange(30.0)[:, None] * (1, 2, 3)

@@ -74,6 +74,7 @@ class Linear(Model):
         features[:, finite, 0] = ((X[finite] - origin) @ basis).T
         return Dataset(_SizedLinear(len(features), basis, origin), [*features, np.where(finite[:, None], y, np.nan)])
 
+    @np.errstate(over="ignore", invalid="ignore")  # a wild row's square may be infinite
     def repair(self, search: Search) -> None:
         consult_majority(search)
         fit_rare_levels(search)

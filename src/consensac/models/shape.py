@@ -1,8 +1,13 @@
 """What all shapes have in common."""
 
+import math
+
 from consensac.engine.model import Model
 from consensac.engine.samplers.multiscale import Multiscale
 from consensac.engine.search import Search
+from consensac.engine.significance import MARGIN, log_choose, surprise
+
+_FEW = 50  # rows
 
 
 class Shape(Model):
@@ -11,6 +16,17 @@ class Shape(Model):
     measured_side = 0
     residual_dimension = 1
     sampler = Multiscale()
+
+    def confirms(self, search: Search) -> bool:
+        """A few points show no background around a shape. If most are on it, chance is their whole spread."""
+        assert search.best is not None
+        problem, inliers, free = search.problem, search.best.inliers, self.sample_size
+        if problem.count > _FEW or 2 * inliers <= problem.count + free:
+            return False
+        farthest = math.sqrt(sorted(problem.squares(search.best.parameters).tolist())[inliers - 1])
+        radius = max(farthest * inliers / (inliers - free), search.finest)  # a fit makes its residuals look small
+        chance = (1.5 * radius / problem.dataset.spread) ** self.residual_dimension
+        return surprise(inliers - free, problem.count - free, chance) > log_choose(problem.count, free) + MARGIN
 
     def degeneracy(self, search: Search) -> str | None:
         return search.memory.get(self)  # left there by `look_past_slices`

@@ -99,6 +99,6 @@ def _flat_through(search: Search, inliers: Array, flat: Model, constants: Array)
         squares = whole.squares(whole.minimize(found.parameters, threshold, 4.0, 5))
         estimate = noise.estimate_threshold(whole, squares, threshold, noise.SEARCH_COVERAGE)
         width = min(estimate or threshold, 2 * threshold)
-        if (squares[inliers] <= max(width, threshold) ** 2).mean() > 0.5:
+        if 2 * np.count_nonzero(squares[inliers] <= max(width, threshold) ** 2) > search.best.inliers:
             return squares <= width**2, int(np.count_nonzero(squares <= threshold**2))
     return np.zeros_like(inliers), 0

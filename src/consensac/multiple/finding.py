@@ -52,7 +52,7 @@ def find_multiple(
 
 
 def _positive(value: Any, name: str) -> int:
-    if not (isinstance(value, numbers.Integral) and value >= 1):
+    if not (isinstance(value, numbers.Integral) and int(value) >= 1):
         raise InputError(f"{name} must be a positive integer, not {value!r}")
     return int(value)
 

@@ -157,10 +157,10 @@ def _saving(old: Sequence[Instance], new: Sequence[Instance], mask: Array) -> fl
     return float(np.maximum(before - after, -10).sum())
 
 
-def _price(scene: Scene, rows: int) -> float:
+def _price(scene: Scene, rows: int | np.integer) -> float:
     """What an instance of so many rows must save. No real surface is exact, and dense rows share its flaws."""
     density = scene.problem.count**2 / (scene.problem.count**2 + _DENSE**2)
-    return scene.model.residual_dimension * rows * (0.3 + 1.5 * density)
+    return scene.model.residual_dimension * int(rows) * (0.3 + 1.5 * density)
 
 
 def _profit(richer: Labelling, poorer: Labelling, price: float) -> float:

@@ -29,7 +29,7 @@ class Neighbours:
         finite = np.flatnonzero(np.isfinite(self._table[0]))
         curve, places = finite[z_order(self._table[:, finite])], np.empty(self.rows, np.int64)
         places[curve] = np.arange(len(curve))
-        ordered = np.ascontiguousarray(self._table[:, curve], np.float32)
+        ordered = np.ascontiguousarray(self._table[:, curve].clip(-1e15, 1e15), np.float32)
         return ordered, curve, places, np.full((self.rows, COUNT), -1, np.int32)
 
 

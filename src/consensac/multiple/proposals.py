@@ -18,7 +18,10 @@ _CELLS = 4, 16
 
 
 def propose(scene: Scene, free: Array, budget: int) -> tuple[Instance | None, bool, str]:
-    """The best candidate if it beats chance, whether it can be an instance, and the verdict in words."""
+    """The best candidate if it beats chance, whether it can be an instance, and the verdict in words.
+
+    Of matches, any that beat chance will do. Other data must make a peak, and a sharp one is preferred.
+    """
     search = scene.search(free, budget)
     if search.best and scene.method.repair and isinstance(scene.model, Shape):
         scene.model.repair(search)  # other models' repairs would reach into a second instance
@@ -36,13 +39,13 @@ def propose(scene: Scene, free: Array, budget: int) -> tuple[Instance | None, bo
 
 def _is_sharp(instance: Instance, free: Array) -> bool:
     nearby = np.count_nonzero(free & (instance.squares <= (3 * instance.threshold) ** 2))
-    return nearby < (1 + SHARP) * np.count_nonzero(free[instance.inliers])
+    return bool(nearby < (1 + SHARP) * np.count_nonzero(free[instance.inliers]))
 
 
 def _is_peak(scene: Scene, instance: Instance) -> bool:
     """Whether it is denser than its surroundings, counting explained rows too: the fringe of a plane is not."""
     model, reach = scene.model, 2.5
-    nearby = np.count_nonzero(instance.squares <= (reach * instance.threshold) ** 2)
+    nearby = int(np.count_nonzero(instance.squares <= (reach * instance.threshold) ** 2))
     size, chance = model.sample_size, 1.1 / reach**model.residual_dimension
     if nearby <= 1.2 * len(instance.inliers):
         return True
