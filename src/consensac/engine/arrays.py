@@ -29,6 +29,8 @@ def as_numbers(value: Any, name: str) -> Array:
 
 def as_points(value: Any, name: str, width: int | None = None) -> Array:
     """An `(N, width)` array, also from OpenCV's `(N, 1, width)` and, for one column, from `(N,)`."""
+    if type(value) is np.ndarray and value.dtype.kind == "f" and value.shape[1:] == (width,) and len(value) <= MAX_ROWS:
+        return value  # the usual case, without the checks' overhead
     array = as_numbers(value, name)
     if array.ndim == 3 and array.shape[1] == 1:
         array = array[:, 0]

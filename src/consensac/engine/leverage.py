@@ -28,7 +28,7 @@ def without_levers(problem: Problem, parameters: Parameters, threshold: float) -
         callbacks.measure, callbacks.linearize, callbacks.move, parameters, problem.constants, problem.coarse,
         problem.fine, problem.buffer, work, threshold, formulas.step_size, problem.model.freedom,
     )  # fmt: skip
-    return np.flatnonzero(work[0, : problem.count] >= 0) if found else None
+    return (work[0, : problem.count] >= 0).nonzero()[0] if found else None
 
 
 @kernel

@@ -48,8 +48,8 @@ class Search:
         problem, verifier, optimizer = self.problem, self.method.verifier, self.method.optimizer
         delay = optimizer.delay if optimizer else 0
         block, largest = verifier.block or FIRST_BLOCK + self.samples, verifier.block or problem.largest_block
-        while (first := self.samples) < self.needed:
-            count = min(block, largest, self.needed - first, delay - first if first < delay else block)
+        while (first := self.samples) < (needed := self.needed):
+            count = min(block, largest, needed - first, delay - first if first < delay else block)
             hypotheses = problem.solve(self.sampler.draw(self, first, count))
             self.hypotheses += len(hypotheses.origins)
             leader = self.best
@@ -62,7 +62,8 @@ class Search:
                 self.offer(contender)
                 if self.samples > delay:
                     self.optimize(contender)
-            self.samples = max(self.samples, min(first + count, self.needed))
+            if self.samples < first + count:
+                self.samples = max(self.samples, min(first + count, self.needed))
             late = time.perf_counter() > self.deadline
             if first < delay and self.record and (late or self.samples >= min(delay, self.needed)):
                 self.optimize(self.record)

@@ -41,7 +41,7 @@ def dominant_transfer(search: Search, model: Model, constants: Array | None = No
     """A homography-like model that explains most of the best model's inliers, and every row's squared residual."""
     assert search.best is not None
     problem = search.problem
-    inliers = np.flatnonzero(problem.squares(search.best.parameters) <= search.threshold**2)
+    inliers = (problem.squares(search.best.parameters) <= search.threshold**2).nonzero()[0]
     if len(inliers) <= model.sample_size:
         return None
     inner = search.nested(problem.subset(inliers[:128], search.key, model, constants), _SAMPLES, _ON_PLANE)
@@ -52,9 +52,8 @@ def dominant_transfer(search: Search, model: Model, constants: Array | None = No
     whole = problem.recast(model, constants)
     parameters, _, _ = whole.refine(inner.best.parameters, _STAGES, inner.threshold)
     squares = whole.buffer[: whole.count].copy()
-    return (
-        (parameters, squares) if 2 * np.count_nonzero(squares[inliers] <= inner.threshold**2) > len(inliers) else None
-    )
+    on_plane = np.count_nonzero(squares[inliers] <= inner.threshold**2)
+    return (parameters, squares) if 2 * on_plane > len(inliers) else None
 
 
 def recover_from_plane(search: Search, two_point: Model, constants: Array, transfer_squares: Array) -> bool:
@@ -67,7 +66,7 @@ def recover_from_plane(search: Search, two_point: Model, constants: Array, trans
     # Rows barely off the plane fit any epipole.
     clear = transfer_squares > (1.5 * _ON_PLANE) ** 2 * limit
     explained = clear & (problem.squares(before.parameters) <= limit)
-    rows, held = np.flatnonzero(clear), np.count_nonzero(explained)
+    rows, held = clear.nonzero()[0], np.count_nonzero(explained)
     if held + 3 > len(rows) or (held >= 10 and 2 * held >= len(rows)):  # no other epipole can gather more
         return False
     found = search.nested(problem.subset(rows, search.key, two_point, constants), min(search.budget, 2000)).best
@@ -94,11 +93,8 @@ def parallax_is_significant(search: Search, transfer_squares: Array) -> bool:
     """Whether the matches off the homography point at the best model's epipole more than chance would turn them."""
     assert search.best is not None
     squares = search.problem.squares(search.best.parameters)
-    order = np.argsort(transfer_squares)
-    return (
-        _evidence(squares, transfer_squares, order, search.threshold, search.finest, search.problem.dataset.spread)
-        > _DECISIVE
-    )
+    order, spread = transfer_squares.argsort(), search.problem.dataset.spread
+    return _evidence(squares, transfer_squares, order, search.threshold, search.finest, spread) > _DECISIVE
 
 
 @kernel

@@ -24,6 +24,7 @@ class Staged(Verifier):
 
     The bar is set by minimal models alone, so that a refined best model cannot hide a new basin.
     By default there are one to three starts: larger samples give rougher models, which differ more.
+    An easy problem ends with its first block, so that has two at the most.
     """
 
     starts: int | None = None
@@ -32,7 +33,7 @@ class Staged(Verifier):
     def contenders(self, search: Search, hypotheses: Hypotheses, count: int) -> list[tuple[Candidate, int]]:
         problem, score, record = search.problem, search.method.score, search.record
         size = problem.model.sample_size
-        starts = self.starts or min((size + 1) // 2, 3)
+        starts = self.starts or min((size + 1) // 2, 3 if search.samples else 2)
         native = type(score) is TruncatedQuadratic
         leaders = np.empty((starts if native else len(hypotheses.origins) + 1, 3))
         rejected = search.memory.get(self)
