@@ -40,7 +40,7 @@ def search_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Search:
     sampler = method.sampler_for(options.guide, model.sampler)
     dataset = model.load(*arrays)
     # With a cheap solver, preparing many rows costs more than the search, and a few usually settle it.
-    pilot = dataset.finite_count > 2 * _PILOT_ROWS and dataset.model.sample_size <= 4
+    pilot = dataset.finite_count > 2 * _PILOT_ROWS and dataset.model.sample_size <= (4 if model.matched else 8)
     problem = prepare(dataset, options, method.prune, key, _PILOT_ROWS if pilot else SEARCH_ROWS)
     threshold = None if options.threshold is None else float(options.threshold) / dataset.unit
     budget = int(options.max_samples or problem.model.max_samples)
