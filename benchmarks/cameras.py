@@ -4,27 +4,22 @@ pip install poselib opencv-python-headless scipy
 python benchmarks/cameras.py
 """
 
-import time
-
+import common
 import cv2
 import numpy as np
 import poselib
-from scipy.spatial.transform import Rotation
+from camera_scenes import K, degrees_apart, direction, points, project, rotation
 
 import consensac as cs
 
-K = np.array([[800.0, 0, 500], [0, 800, 400], [0, 0, 1]])
 CAMERA = {"model": "PINHOLE", "width": 1000, "height": 800, "params": [800, 800, 500, 400]}
 CONFIDENCE = 0.999
 
 
 def scene(rng, count, inlier_share, noise=0.5):
-    R, t = Rotation.from_rotvec(rng.normal(0, 0.15, 3)).as_matrix(), rng.normal(size=3)
-    t /= np.linalg.norm(t)
-    X = np.column_stack([rng.uniform(-0.5, 0.5, (count, 2)), np.ones(count)]) * rng.uniform(4, 8, (count, 1))
-    x1, x2 = ((Y @ K.T)[:, :2] / Y[:, 2:] + rng.normal(0, noise, (count, 2)) for Y in (X, X @ R.T + t))
-    wrong = rng.permutation(count) >= inlier_share * count
-    x2[wrong] = rng.uniform(x2.min(0), x2.max(0), (wrong.sum(), 2))
+    R, t, X = rotation(rng), direction(rng), points(rng, count)
+    x1, x2 = (project(Y) + rng.normal(0, noise, (count, 2)) for Y in (X, X @ R.T + t))
+    common.scatter(rng, x2, rng.permutation(count) >= inlier_share * count)
     return x1, x2, X, R
 
 
@@ -56,20 +51,13 @@ ABSOLUTE = {
 }
 
 
-def timed(function, *arguments, **keywords):
-    start = time.process_time()
-    result = function(*arguments, **keywords)
-    return time.process_time() - start, result
-
-
 def race(task, estimators, count, inlier_share, repeats):
     scenes = [scene(np.random.default_rng(seed), count, inlier_share) for seed in range(repeats)]
     cells = []
     for name, estimate in estimators.items():
-        estimate(*scenes[0][:3])
-        seconds, found = zip(*(timed(estimate, *case[:3]) for case in scenes), strict=True)
-        errors = Rotation.from_matrix([R @ case[3].T for R, case in zip(found, scenes, strict=True)]).magnitude()
-        cells.append(f"{name} {1e3 * np.median(seconds):.2f} ms, {np.degrees(np.median(errors)):.3f} deg")
+        seconds, found = common.timed_on_each(estimate, [case[:3] for case in scenes])
+        errors = [degrees_apart(R, case[3]) for R, case in zip(found, scenes, strict=True)]
+        cells.append(f"{name} {1e3 * np.median(seconds):.2f} ms, {np.median(errors):.3f} deg")
     print(f"{task}, {count} matches, {inlier_share:.0%} inliers: " + "; ".join(cells))
 
 
@@ -81,8 +69,8 @@ def cost_of_a_sample(samples=50_000):
         ("five-point", cs.find_relative_pose, poselib.estimate_relative_pose, (x1, x2), (CAMERA, CAMERA)),
         ("P3P", cs.find_absolute_pose, poselib.estimate_absolute_pose, (x2, X), (CAMERA,)),
     ]:
-        seconds, fit = timed(estimate, *arrays, K, **ours)
-        peer_seconds, _ = timed(peer, *arrays, *cameras, theirs)
+        seconds, fit = common.timed(estimate, *arrays, K, **ours)
+        peer_seconds, _ = common.timed(peer, *arrays, *cameras, theirs)
         nanoseconds = 1e9 * seconds / fit.samples, 1e9 * peer_seconds / samples
         print("{}, a sample: consensac {:.0f} ns; PoseLib {:.0f} ns".format(name, *nanoseconds))
 

@@ -162,10 +162,10 @@ def fits(word):
 def votes():
     for side in (360, 720, 2280):
         edges = cv2.Canny(hough.drawn((side, side), hough.strokes), 50, 200)
-        ours, theirs = files.best_times([partial(cs.hough.lines, edges), partial(hough.opencv_lines, edges)], 3)
+        ours, theirs = common.best_times([partial(cs.hough.lines, edges), partial(hough.opencv_lines, edges)], 3)
         yield "Hough lines", f"{side} px", ours, "OpenCV", theirs
         grey = cv2.medianBlur(hough.drawn((side, side + 60), hough.discs), 5)
-        ours, theirs = files.best_times(
+        ours, theirs = common.best_times(
             [partial(call, grey, (10, 60)) for call in (hough.circles_from_grey, hough.opencv_circles)], 3
         )
         yield "Hough circles", f"{side} px", ours, "OpenCV", theirs
@@ -176,7 +176,7 @@ def readers():
         with tempfile.TemporaryDirectory() as folder:
             for path in files.generate(Path(folder), rows):
                 library, read = files.LIBRARIES[path.suffix]
-                ours, theirs = files.best_times([partial(files.ours, path), partial(read, path)], 3)
+                ours, theirs = common.best_times([partial(files.ours, path), partial(read, path)], 3)
                 yield f"reader, {path.suffix}", f"{rows:,} rows", ours, library, theirs
 
 

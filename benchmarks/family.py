@@ -7,13 +7,14 @@ FOLDER holds the pairs of kusvod2 (see thesis_tables.py); without it, the pairs 
 """
 
 import sys
-import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import common
 import numpy as np
 import pydegensac
+from camera_scenes import project
 
 import consensac as cs
 from consensac.presets import presets
@@ -25,17 +26,14 @@ RUNS = 50
 def matches(rng, count, inlier_share, planar=False):
     X = np.column_stack([rng.uniform(-2, 2, (count, 2)), np.full(count, 6.0) if planar else rng.uniform(4, 8, count)])
     moved = X @ np.array([[0.98, 0, -0.199], [0, 1, 0], [0.199, 0, 0.98]]) + [-1, 0.2, 0.3]
-    x1, x2 = (800 * Y[:, :2] / Y[:, 2:] + 500 + rng.normal(0, 0.3, (count, 2)) for Y in (X, moved))
-    wrong = rng.permutation(count) >= inlier_share * count
-    x2[wrong] = rng.uniform(x2.min(0), x2.max(0), (wrong.sum(), 2))
+    x1, x2 = (project(Y) + rng.normal(0, 0.3, (count, 2)) for Y in (X, moved))
+    common.scatter(rng, x2, rng.permutation(count) >= inlier_share * count)
     return x1, x2
 
 
 def mean_time(function, runs):
-    function(0)
-    start = time.process_time()
-    results = [function(seed) for seed in range(runs)]
-    return (time.process_time() - start) / runs, results
+    seconds, results = common.timed_on_each(function, [(seed,) for seed in range(runs)])
+    return np.mean(seconds), results
 
 
 def time_a_sample(find, x1, x2, name):

@@ -7,9 +7,9 @@ import argparse
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+import common
 import laspy
 import numpy as np
 import openpyxl
@@ -62,25 +62,15 @@ def generate(folder, rows):
         yield path
 
 
-def best_times(calls, turns):
-    """The best time of each call. They take turns, three runs each, so that none inherits another's heap."""
-    times = np.empty((turns, len(calls), 3))
-    for turn, index, run in np.ndindex(times.shape):
-        start = time.perf_counter()
-        calls[index]()
-        times[turn, index, run] = time.perf_counter() - start
-    return times.min(axis=(0, 2))
-
-
 def time_reader(path):
     name, read = LIBRARIES[path.suffix]
-    library, reader = best_times([lambda: read(path), lambda: ours(path)], turns=2)
+    library, reader = common.best_times([lambda: read(path), lambda: ours(path)], turns=2)
     print(f"{path.name:14}{name:13}{library * 1e3:8.1f} ms   ours {reader * 1e3:8.1f} ms   {reader / library:.2f}x")
 
 
 def time_command(*arguments):
     command = [sys.executable, "-m", "consensac", *arguments]
-    [seconds] = best_times([lambda: subprocess.run(command, check=True, capture_output=True)], turns=1)
+    [seconds] = common.best_times([lambda: subprocess.run(command, check=True, capture_output=True)], turns=1)
     print(f"consensac {' '.join(Path(word).name for word in arguments):34}{seconds:6.2f} s")
 
 

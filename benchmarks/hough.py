@@ -4,9 +4,9 @@ python benchmarks/hough.py [--lines PHOTOGRAPH] [--circles PHOTOGRAPH]
 """
 
 import argparse
-import time
 from functools import partial
 
+import common
 import cv2
 import numpy as np
 
@@ -36,12 +36,7 @@ def discs(image, rng):
 def compare(name, peer, ours):
     """Print the median times of alternating runs."""
     counts = [0 if (found := run()) is None else getattr(found, "size", None) or len(found) for run in (peer, ours)]
-    times = np.empty((31, 2))
-    for row in times:
-        for column, run in enumerate((peer, ours)):
-            start = time.perf_counter()
-            run()
-            row[column] = 1e3 * (time.perf_counter() - start)
+    times = [[1e3 * common.timed(run)[0] for run in (peer, ours)] for _ in range(31)]
     theirs, mine = np.median(times, axis=0)
     print(f"{name:42}{theirs:9.2f}{mine:9.2f}{theirs / mine:7.1f}x{counts[0]:8}{counts[1]:6}")
 

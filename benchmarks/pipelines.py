@@ -12,35 +12,28 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+import common
 import numpy as np
+from camera_scenes import K, points, project
 
 import consensac as cs
-
-K = np.array([[800.0, 0, 500], [0, 800, 400], [0, 0, 1]])
 
 
 def scene(rng, count, inlier_share):
     """Points, their first view, and second views for each kind of model."""
-    X = np.column_stack([rng.uniform(-0.5, 0.5, (count, 2)), np.ones(count)]) * rng.uniform(4, 8, (count, 1))
+    X = points(rng, count)
     angle = rng.uniform(0.05, 0.2)
     R = np.array([[np.cos(angle), 0, np.sin(angle)], [0, 1, 0], [-np.sin(angle), 0, np.cos(angle)]])
-    x1, x2, turned = ((Y @ K.T)[:, :2] / Y[:, 2:] for Y in (X, X @ R.T + [-1, 0.2, 0.1], X @ R.T))
+    x1, x2, turned = map(project, (X, X @ R.T + [-1, 0.2, 0.1], X @ R.T))
     views = {"x1": x1, "x2": x2, "turned": turned, "scaled": 1.1 * x1 + 20, "moved": 100 * X @ R.T}
     wrong = rng.permutation(count) >= inlier_share * count
     for name, view in views.items():
         view += rng.normal(0, 0.5, view.shape)
         if name != "x1":
-            view[wrong] = rng.uniform(view.min(0), view.max(0), (wrong.sum(), view.shape[1]))
+            common.scatter(rng, view, wrong)
     return {"X": X, "right": ~wrong, **views}
-
-
-def timed(function, *arguments, **keywords):
-    start = time.perf_counter()
-    result = function(*arguments, **keywords)
-    return time.perf_counter() - start, result
 
 
 def batch(options):
@@ -60,7 +53,7 @@ def batch(options):
     print(f"{options.pairs} relative poses of {options.matches} matches; all processes' memory after each fifth")
     alone = None
     for label, jobs in ("one process", 1), ("workers, starting them", options.jobs), ("workers, again", options.jobs):
-        seconds, megabytes = timed(run, jobs)
+        seconds, megabytes = common.timed(run, jobs)
         alone = alone or seconds
         print(f"{label:24}{seconds:7.2f} s {alone / seconds:5.2f}x  {megabytes} MB", flush=True)
 
@@ -95,8 +88,7 @@ def drop_in(options):
         for alike in scenes:
             medians, found = [], []
             for library in ours, cv2:
-                call(library, alike[0])
-                seconds, results = zip(*(timed(call, library, s) for s in alike), strict=True)
+                seconds, results = common.timed_on_each(call, [(library, s) for s in alike])
                 medians.append(1e3 * np.median(seconds))
                 found.append(np.mean([np.count_nonzero(0 if r[-1] is None else r[-1]) for r in results]))
             ratio = medians[1] / medians[0]
@@ -114,11 +106,10 @@ def generate_database(path):
     with pycolmap.Database.open(path) as database:
         pycolmap.synthesize_dataset(options, database)
         for image in database.read_all_images():
-            points = database.read_keypoints(image.image_id)
-            points[:, :2] += rng.normal(0, 0.5, (len(points), 2))
-            lost = rng.random(len(points)) < 0.25
-            points[lost, :2] = rng.uniform(points[:, :2].min(0), points[:, :2].max(0), (lost.sum(), 2))
-            database.update_keypoints(image.image_id, points)
+            keypoints = database.read_keypoints(image.image_id)
+            keypoints[:, :2] += rng.normal(0, 0.5, (len(keypoints), 2))
+            common.scatter(rng, keypoints[:, :2], rng.random(len(keypoints)) < 0.25)
+            database.update_keypoints(image.image_id, keypoints)
 
 
 def verify(options):
@@ -143,7 +134,7 @@ def verify(options):
             database.clear_two_view_geometries()
         verify_database(shutil.copy(source, copy), n_jobs=1)  # loads the kernels
         for name, run in runs.items():
-            seconds, _ = timed(run, shutil.copy(source, copy))
+            seconds, _ = common.timed(run, shutil.copy(source, copy))
             with pycolmap.Database.open(copy) as database:
                 inliers = database.read_two_view_geometry_num_inliers()[1]
             print(f"{name:18}{seconds:7.2f} s  {np.count_nonzero(inliers)} pairs, {sum(inliers)} inliers", flush=True)

@@ -11,6 +11,7 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+import common  # noqa: F401 (one thread)
 import numpy as np
 
 import consensac as cs

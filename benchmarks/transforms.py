@@ -1,15 +1,15 @@
 """2D transforms beside OpenCV, and 3D rigid motions beside Open3D, one thread each.
 
 pip install opencv-python-headless open3d scipy
-OMP_NUM_THREADS=1 python benchmarks/transforms.py [FOLDER]
+python benchmarks/transforms.py [FOLDER]
 
 FOLDER holds real 3D matches: .npz files with `src`, `dst`, `R` and `t`, in metres.
 """
 
 import sys
-import time
 from pathlib import Path
 
+import common
 import cv2
 import numpy as np
 import open3d
@@ -24,17 +24,14 @@ OPENCV = {"similarity": cv2.estimateAffinePartial2D, "affine": cv2.estimateAffin
 def matches(rng, A, t, count, inlier_share, extent, noise):
     a = rng.uniform(0, extent, (count, len(t)))
     b = a @ A.T + t + rng.normal(0, noise, a.shape)
-    wrong = rng.random(count) >= inlier_share
-    b[wrong] = rng.uniform(b.min(0), b.max(0), b[wrong].shape)
+    common.scatter(rng, b, rng.random(count) >= inlier_share)
     return a, b, A, t
 
 
 def run(estimate, cases):
     """The mean milliseconds, and the matrices."""
-    estimate(*cases[0][:2])
-    start = time.process_time()
-    matrices = [estimate(a, b) for a, b, _, _ in cases]
-    return 1e3 * (time.process_time() - start) / len(cases), matrices
+    seconds, matrices = common.timed_on_each(estimate, [case[:2] for case in cases])
+    return 1e3 * np.mean(seconds), matrices
 
 
 def race_in_the_plane(kind, count, inlier_share):

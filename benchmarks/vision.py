@@ -6,30 +6,22 @@ DATA is a folder with photos/, images/panorama/ and horizon/. Without it the pic
 """
 
 import argparse
-import sys
-import time
 from pathlib import Path
 
+import common
 import cv2
 import numpy as np
+import photo_scenes as scenes
 
 from consensac import vision
 from consensac.io.images import read_image
 from consensac.vision.planar import transfer
 from consensac.vision.tracking import overlap
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "vision"))
-import scenes
 
-
-def timed(function, *arguments, repeats=3, **options):
-    """The result and the least wall time, so that the first call's loading does not count."""
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = function(*arguments, **options)
-        times.append(time.perf_counter() - start)
-    return result, min(times)
+def best_of(repeats, function, *arguments):
+    """The least wall time, so that the first call's loading does not count, and its result."""
+    return min((common.timed(function, *arguments) for _ in range(repeats)), key=lambda run: run[0])
 
 
 def panoramas(data):
@@ -48,9 +40,9 @@ def panoramas(data):
 def stitch(data):
     print("| set | consensac | images used | size | Stitcher | images used | size |")
     for name, images, mode in panoramas(data):
-        ours, our_time = timed(vision.stitch, images)
+        our_time, ours = best_of(3, vision.stitch, images)
         stitcher = cv2.Stitcher_create(mode)
-        (status, theirs), their_time = timed(stitcher.stitch, [image[..., ::-1].copy() for image in images])
+        their_time, (status, theirs) = best_of(3, stitcher.stitch, [image[..., ::-1].copy() for image in images])
         their_size = "failed" if status else f"{theirs.shape[1]} x {theirs.shape[0]}"
         print(
             f"| {name} | {our_time:.2f} s | {len(ours.used)} | {ours.mask.shape[1]} x {ours.mask.shape[0]} "
@@ -66,7 +58,7 @@ def match(data):
     else:
         first, truth = scenes.texture(0, (800, 640)), np.array([[0.8, -0.3, 200], [0.3, 1, -70], [3e-4, 0, 1]])
         second = scenes.photographed(cv2.warpPerspective(first, truth, (800, 640)), 0)
-    pair, seconds = timed(vision.match_images, first, second, "homography", repeats=2)
+    seconds, pair = best_of(2, vision.match_images, first, second, "homography")
     points = overlap(pair.matches.size1, pair.matches.size2, truth)
     error = np.linalg.norm(transfer(pair.fit.model, points) - transfer(truth, points), axis=1).mean()
     print(f"match: {error:.2f} px from the true homography over the overlap, {seconds:.2f} s")
@@ -80,8 +72,8 @@ def recognize(data):
         target, *others = (scenes.texture(seed) for seed in range(61))
         scene = scenes.place(scenes.texture(99), target, [[90, 60], [330, 90], [310, 260], [70, 240]])
     objects = {"target": target, **{f"other {number}": image for number, image in enumerate(others[:30])}}
-    index, building = timed(vision.ObjectIndex.build, objects, repeats=1)
-    found, seconds = timed(vision.recognize, scene, index, repeats=2)
+    building, index = common.timed(vision.ObjectIndex.build, objects)
+    seconds, found = best_of(2, vision.recognize, scene, index)
     false = sum(detection.name == "target" for image in others[30:] for detection in vision.recognize(image, index))
     print(
         f"recognize: {[detection.name for detection in found]} of {len(index)} objects in {seconds:.2f} s "

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from cameras.camera_scenes import ODD_K, K, degrees_apart, points, project, rotation, spoil, views
+from camera_scenes import ODD_K, K, degrees_apart, points, project, rotation, spoil, views
 
 import consensac as cs
 

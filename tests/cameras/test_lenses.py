@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from cameras.camera_scenes import K, degrees_apart, direction, points, project, rotation, spoil
+from camera_scenes import K, degrees_apart, direction, points, project, rotation, spoil
 
 import consensac as cs
 

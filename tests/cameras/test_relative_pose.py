@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from cameras.camera_scenes import ODD_K, K, degrees_apart, direction, points, project, rotation, views
+from camera_scenes import ODD_K, K, degrees_apart, direction, points, project, rotation, views
 
 import consensac as cs
 

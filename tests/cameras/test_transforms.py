@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from cameras.camera_scenes import degrees_apart, rotation, spoil
+from camera_scenes import degrees_apart, rotation, spoil
 
 import consensac as cs
 

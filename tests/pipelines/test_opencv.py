@@ -6,7 +6,8 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from pipelines.two_views import K, R, T, project, spoiled, two_views
+from camera_scenes import K, project
+from pipelines.two_views import R, T, spoiled, two_views
 
 from consensac.compat import cv2 as ours
 from consensac.compat.cv2 import flags

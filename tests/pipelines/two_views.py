@@ -1,12 +1,9 @@
 import numpy as np
+from camera_scenes import K as K
+from camera_scenes import project
 
-K = np.array([[800.0, 0, 500], [0, 800, 400], [0, 0, 1]])
 R = np.array([[0.96, 0, 0.28], [0, 1, 0], [-0.28, 0, 0.96]])
 T = np.array([-1.6, 0.3, 0.2])
-
-
-def project(X):
-    return (X @ K.T)[:, :2] / X[:, 2:]
 
 
 def spoiled(points, rng, noise, outliers):

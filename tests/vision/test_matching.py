@@ -3,7 +3,7 @@ import json
 import cv2
 import numpy as np
 import pytest
-from vision.scenes import stereo_pair, texture
+from photo_scenes import stereo_pair, texture
 
 from consensac.errors import InputError
 from consensac.io.images import read_image, write_image

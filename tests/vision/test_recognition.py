@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from vision.scenes import photographed, place, texture
+from photo_scenes import photographed, place, texture
 
 from consensac.errors import InputError
 from consensac.io.images import read_image, write_image

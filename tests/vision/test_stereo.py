@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from vision.scenes import knocked, stereo_pair, texture
+from photo_scenes import knocked, stereo_pair, texture
 
 import consensac as cs
 from consensac.io.images import read_image, write_image

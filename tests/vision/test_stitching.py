@@ -3,7 +3,7 @@ import json
 import cv2
 import numpy as np
 import pytest
-from vision.scenes import flat_views, photographed, texture, turned_view
+from photo_scenes import flat_views, photographed, texture, turned_view
 
 from consensac.errors import InputError
 from consensac.io.images import read_image, write_image
