@@ -141,6 +141,12 @@ def test_a_small_ball_before_a_dense_wall(rng, radius_range):
     np.testing.assert_allclose(cs.find_sphere(points, radius_range=radius_range).model.center, (70, 20, 30), atol=0.1)
 
 
+def test_a_wild_point_in_a_sample_makes_no_model(rng):
+    points = np.vstack([segment(rng, (0, 0), (80, 60), 20), [(1e300, 1e300)]])
+    for seed in range(5):
+        np.testing.assert_allclose(cs.find_line(points, seed=seed).model.direction, (0.8, 0.6), atol=0.01)
+
+
 def test_a_few_clean_points_are_enough(rng):
     assert cs.find_line(segment(rng, (0, 0), (100, 50), 8))
     assert cs.find_circle(ring(rng, (0, 0), 30, 10))

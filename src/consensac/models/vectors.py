@@ -3,7 +3,7 @@
 import numpy as np
 
 from consensac.numerics.kernel import inline
-from consensac.numerics.lanes import Lanes, Vector, lane, splat, sqrt
+from consensac.numerics.lanes import Lanes, Vector, lane, splat, sqrt, where
 from consensac.numerics.memory import Array
 
 
@@ -38,8 +38,9 @@ def along(start: Vector, direction: Vector, distance: Lanes) -> Vector:
 
 @inline
 def unit(a: Vector) -> Vector:
-    """Lanes at unit length, and NaN for the zero vector."""
-    return times(a, 1 / sqrt(inner(a, a)))
+    """Lanes at unit length, and NaN where the length is zero or overflows."""
+    square = inner(a, a)
+    return times(a, where(square < np.inf, 1 / sqrt(square), np.nan))
 
 
 @inline

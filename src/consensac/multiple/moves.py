@@ -25,6 +25,9 @@ def add_instances(scene: Scene, labelling: Labelling, thorough: bool, most: floa
         instance, usable, reason = propose(scene, free, QUICK)
         if instance is None and thorough and scene.budget > QUICK:
             instance, usable, reason = propose(scene, free, scene.budget)
+        if instance and (usual := _usual_threshold(scene, labelling, instance)):
+            instance, usable, reason = propose(scene, free, QUICK, usual)
+            usable = usable and instance is not None and not _usual_threshold(scene, labelling, instance)
         if instance is None:
             return labelling, reason
         if np.count_nonzero(free[instance.inliers]) * scene.thinning < least:
@@ -40,6 +43,12 @@ def add_instances(scene: Scene, labelling: Labelling, thorough: bool, most: floa
         if failures == _PATIENCE:
             return labelling, "what is left lies beside the instances found, or has no shape of its own"
     return labelling, f"max_instances is {most}"
+
+
+def _usual_threshold(scene: Scene, labelling: Labelling, instance: Instance) -> float | None:
+    """That of the others, if this one's is so broad that it is just a slab around whatever they left."""
+    usual = max((other.threshold for other in labelling.instances), default=np.inf)
+    return usual if instance.threshold > max(5 * usual, 2 * _BROAD * scene.problem.dataset.spread) else None
 
 
 def split_instances(scene: Scene, labelling: Labelling) -> Labelling:

@@ -17,12 +17,14 @@ QUICK = 2000  # samples: any real structure will do, and only ruling out more ta
 _CELLS = 4, 16
 
 
-def propose(scene: Scene, free: Array, budget: int) -> tuple[Instance | None, bool, str]:
+def propose(
+    scene: Scene, free: Array, budget: int, threshold: float | None = None
+) -> tuple[Instance | None, bool, str]:
     """The best candidate if it beats chance, whether it can be an instance, and the verdict in words.
 
     Of matches, any that beat chance will do. Other data must make a peak, and a sharp one is preferred.
     """
-    search = scene.search(free, budget)
+    search = scene.search(free, budget, threshold)
     if search.best and scene.method.repair and isinstance(scene.model, Shape):
         scene.model.repair(search)  # other models' repairs would reach into a second instance
     status, reason = judge(search)
