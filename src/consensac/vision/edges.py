@@ -4,16 +4,14 @@ import math
 
 import numpy as np
 
-from consensac.errors import require
-from consensac.io.images import ImageSource, read_image
-from consensac.voting.results import check_positive
+from consensac.io.images import ImageSource, cv2, read_image
+from consensac.voting.checks import check_positive
 from consensac.voting.voters import Edges, marked_pixels
-
-cv2 = require("cv2", "vision")
 
 WORKING_SIDE = 1200
 BLUR = 1.2
 FAINTEST = 12.0  # A Sobel response: that of a step of about five grey levels.
+LEGIBLE_RADIUS = 10  # In the pixels of the image that edges are found in.
 
 
 def find_edges(image: ImageSource, *, spacing: float | None = None) -> Edges:
@@ -25,7 +23,7 @@ def find_edges(image: ImageSource, *, spacing: float | None = None) -> Edges:
     check_positive(spacing=spacing)
     is_grey = isinstance(image, np.ndarray) and image.ndim == 2
     pixels = read_image(image, grey=is_grey)
-    spacing = spacing or default_spacing(pixels)
+    spacing = spacing or _default_spacing(pixels)
     if spacing != 1:
         shrink = 1 / spacing
         if min(pixels.shape[:2]) * shrink < 2:
@@ -44,8 +42,16 @@ def find_edges(image: ImageSource, *, spacing: float | None = None) -> Edges:
     return Edges((points + 0.5) * spacing - 0.5, gradients[np.arange(len(marked)), strongest], float(spacing))
 
 
-def default_spacing(pixels: np.ndarray) -> int:
-    """The factor by which `find_edges` shrinks an image."""
+def spacing_for_circles(pixels: np.ndarray, least: float | None, greatest: float | None) -> float:
+    """The `spacing` at which circles with radii in this range stay legible: small ones need a larger image."""
+    if greatest and greatest < LEGIBLE_RADIUS:
+        return 0.5
+    if smallest := least or (greatest and greatest / 2):
+        return min(_default_spacing(pixels), max(1, smallest // LEGIBLE_RADIUS))
+    return _default_spacing(pixels)
+
+
+def _default_spacing(pixels: np.ndarray) -> int:
     return math.ceil(max(pixels.shape[:2]) / WORKING_SIDE)
 
 

@@ -14,18 +14,10 @@ import numpy as np
 from consensac.errors import InputError
 from consensac.voting import bands, circle_votes
 from consensac.voting.bands import Rules
+from consensac.voting.checks import MEMORY_LIMIT, check_counts, check_memory, check_positive
 from consensac.voting.circle_peaks import least_coverage, trace_circles
 from consensac.voting.circle_votes import Grid
-from consensac.voting.results import (
-    MEMORY_LIMIT,
-    Accumulator,
-    Circle,
-    Detections,
-    check_counts,
-    check_memory,
-    check_positive,
-    rank_by_votes,
-)
+from consensac.voting.results import Accumulator, Circle, Detections, rank_by_votes
 from consensac.voting.voters import Voters, read_voters
 
 SMALLEST = 3.0  # In steps. A smaller circle cannot be told from a dot.

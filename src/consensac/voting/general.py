@@ -10,16 +10,8 @@ import numpy as np
 from consensac.engine.arrays import as_numbers
 from consensac.engine.significance import MARGIN, surprise
 from consensac.errors import InputError
-from consensac.voting.results import (
-    MEMORY_LIMIT,
-    Accumulator,
-    Detections,
-    Peak,
-    check_counts,
-    check_memory,
-    check_positive,
-    ranked_peaks,
-)
+from consensac.voting.checks import MEMORY_LIMIT, check_counts, check_memory, check_positive
+from consensac.voting.results import Accumulator, Detections, Peak, ranked_peaks
 
 BLOCK = 2**16  # Residuals computed at once.
 GROUND = 10  # The ground is measured out to this many thresholds.

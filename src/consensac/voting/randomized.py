@@ -19,15 +19,8 @@ from consensac.engine.samplers.uniform import Uniform
 from consensac.engine.search import Search
 from consensac.engine.verdict import Status, judge
 from consensac.numerics.kernel import kernel
-from consensac.voting.results import (
-    MEMORY_LIMIT,
-    Accumulator,
-    Detections,
-    Peak,
-    check_counts,
-    check_memory,
-    ranked_peaks,
-)
+from consensac.voting.checks import MEMORY_LIMIT, check_counts, check_memory
+from consensac.voting.results import Accumulator, Detections, Peak, ranked_peaks
 
 FIRST_SAMPLES, MOST_SAMPLES = 2048, 131_072
 CELL_SIDES = 2.0 ** -np.arange(1, 9)  # Over the data's spread. The noise is unknown, so all are tried.
