@@ -1,6 +1,9 @@
 """The `consensac` command: its table of commands, and how each of them ends.
 
 Every command's module is imported for `--help`, so it imports heavy libraries inside its function.
+
+The modules that the table does not name serve the others. What a user typed is a `request`. With the file's table and
+`model_table` that makes a `problem`, whose `outcome` is printed; `fit_files` and `compare_files` lead those steps.
 """
 
 import functools

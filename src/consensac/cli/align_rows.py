@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from consensac.cli import NO_MODEL
-from consensac.cli.image_options import AsJson, Method, Seed, Threshold, given
+from consensac.cli.options import AsJson, Method, Seed, Threshold, given
 
 
 def align_rows(
@@ -20,9 +20,9 @@ def align_rows(
     method: Method = None,
     seed: Seed = None,
 ) -> None:
-    """Correct a nearly rectified stereo pair, so that matching points share a row."""
+    """Align the rows of a nearly rectified stereo pair."""
     from consensac import vision
-    from consensac.cli.outcome import Outcome
+    from consensac.cli.outcome import Outcome, labelled
     from consensac.errors import InputError
     from consensac.io.images import check_image_output, read_image, write_image
     from consensac.io.results import to_json
@@ -50,6 +50,6 @@ def align_rows(
         print(to_json({**outcome.record(), "parameters": parameters, **results, "outputs": list(map(str, outputs))}))
         return
     print(outcome.headline("row alignment"))
-    print("  model      " + "  ".join(f"{name} = {value:.6f}" for name, value in parameters.items()))
-    print(f"  disparity  {aligned.before:.2f} px before, {aligned.after:.2f} px after (vertical, median)")
+    print(labelled("model", "  ".join(f"{name} = {value:.6f}" for name, value in parameters.items())))
+    print(labelled("disparity", f"{aligned.before:.2f} px before, {aligned.after:.2f} px after (vertical, median)"))
     print(f"wrote {outputs[0]} and {outputs[1]}")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from consensac.cli.fit import Text, _option
 from consensac.cli.model_table import MODELS
+from consensac.cli.options import Columns, Decimal, SecondCamera, Text, option
 
 SWEEP_HELP = "Also vary threshold, inlier-limit or ratio, over these or the usual values. May be repeated."
 
@@ -16,28 +16,28 @@ def compare(
         list[Path],
         typer.Argument(metavar="FOLDER", help="Match files NAME.npz or NAME.csv; images NAMEA.png and NAMEB.png."),
     ],
-    model: Annotated[str, _option(f"One of: {', '.join(MODELS)}.", "NAME")],
-    methods: Annotated[str, _option("Presets; `consensac methods` lists them.", "A,B,...")],
-    runs: Annotated[int, _option("Runs of each method on each pair (100). Run i has seed i.")] = 100,
-    csv: Annotated[Path | None, _option("Write every statistic, as .csv, .tsv or .xlsx.", "FILE")] = None,
-    latex: Annotated[Path | None, _option("Write the tables as a LaTeX document.", "FILE")] = None,
-    html: Annotated[Path | None, _option("Write one page with the tables, plots and thumbnails.", "FILE")] = None,
-    plot: Annotated[Path | None, _option("Draw each pair's plots; {name} stands for the pair's.", "PICTURE")] = None,
-    probabilities: Annotated[Path | None, _option("Write how often each row was an inlier.", "FILE")] = None,
-    sweep: Annotated[list[str] | None, _option(SWEEP_HELP, "NAME[=A,B,...]")] = None,
-    threshold: Annotated[float | None, _option("For every pair; else the root of its th, or estimated.")] = None,
-    threshold_scale: Annotated[float, _option("Multiply each pair's threshold by this (1).")] = 1.0,
-    max_ratio: Annotated[float | None, _option("Keep matches with a ratio under this (0.8 for images).")] = None,
-    confidence: Annotated[float, _option("Stop a run when this sure of the best model (0.999).")] = 0.999,
-    max_samples: Annotated[int | None, _option("Stop a run after this many samples.")] = None,
-    sampson: Annotated[bool, _option("Measure a homography by Sampson's distance.", None, "--sampson")] = False,
+    model: Annotated[str, option(f"One of: {', '.join(MODELS)}.", "NAME")],
+    methods: Annotated[str, option("Presets; `consensac methods` lists them.", "A,B,...")],
+    runs: Annotated[int, option("Runs of each method on each pair (100). Run i has seed i.")] = 100,
+    csv: Annotated[Path | None, option("Write every statistic, as .csv, .tsv or .xlsx.", "FILE")] = None,
+    latex: Annotated[Path | None, option("Write the tables as a LaTeX document.", "FILE")] = None,
+    html: Annotated[Path | None, option("Write one page with the tables, plots and thumbnails.", "FILE")] = None,
+    plot: Annotated[Path | None, option("Draw each pair's plots; {name} stands for the pair's.", "PICTURE")] = None,
+    probabilities: Annotated[Path | None, option("Write how often each row was an inlier.", "FILE")] = None,
+    sweep: Annotated[list[str] | None, option(SWEEP_HELP, "NAME[=A,B,...]")] = None,
+    threshold: Annotated[float | None, option("For every pair; else the root of its th, or estimated.")] = None,
+    threshold_scale: Annotated[float, option("Multiply each pair's threshold by this (1).")] = 1.0,
+    max_ratio: Annotated[float | None, option("Keep matches with a ratio under this (0.8 for images).")] = None,
+    confidence: Annotated[float, option("Stop a run when this sure of the best model (0.999).")] = 0.999,
+    max_samples: Annotated[int | None, option("Stop a run after this many samples.")] = None,
+    sampson: Annotated[bool, option("Measure a homography by Sampson's distance.", None, "--sampson")] = False,
     own_rows: Annotated[
-        bool, _option("Let a method prune rows though others do not; its samples then differ.", None, "--own-rows")
+        bool, option("Let a method prune rows though others do not; its samples then differ.", None, "--own-rows")
     ] = False,
-    columns: Annotated[Text, _option("The coordinates, by name or by number from 1.", "A,B,...")] = None,
-    decimal: Annotated[Text, _option("The decimal mark, if the files leave it in doubt.", "MARK")] = None,
-    K: Annotated[Text, _option("Intrinsics for all pairs, in place of their own.", "FX,FY,CX,CY", "--K")] = None,
-    K2: Annotated[Text, _option("The second camera's, if they differ.", "FX,FY,CX,CY", "--K2")] = None,
+    columns: Columns = None,
+    decimal: Decimal = None,
+    K: Annotated[Text, option("Intrinsics for all pairs, in place of their own.", "FX,FY,CX,CY", "--K")] = None,
+    K2: SecondCamera = None,
 ) -> None:
     """Compare methods over many runs on a folder of pairs.
 

@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 import consensac
 from consensac import experiments
+from consensac.cli.options import NAME
 from consensac.cli.problem import make_problem
 from consensac.cli.request import Request
 from consensac.errors import InputError
@@ -20,8 +21,6 @@ from consensac.experiments.sweeps import swept_values
 from consensac.io.output import check_output
 from consensac.io.table import Table
 from consensac.plots import check_picture
-
-NAME = "{name}"
 
 
 def parse_sweeps(options: list[str]) -> dict[str, list[float]]:

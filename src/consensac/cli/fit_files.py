@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from consensac.cli import NO_MODEL, WRONG_CALL, explain
+from consensac.cli import NO_MODEL, USER_ERRORS, WRONG_CALL, explain
+from consensac.cli.options import NAME
 from consensac.cli.outcome import Outcome, summary
 from consensac.cli.problem import Problem, make_problem
 from consensac.cli.request import Request
-from consensac.errors import InputError, MissingExtraError
+from consensac.errors import InputError
 from consensac.io.reading import STANDARD_INPUT, read_table
 from consensac.io.results import to_json
 from consensac.io.table import Table
@@ -47,7 +48,7 @@ def _fit_many(request: Request, files: list[str], outputs: list[Outputs]) -> int
     for file, its_outputs in zip(tqdm(files, unit="file", disable=None, leave=False), outputs, strict=True):
         try:
             problem, outcome = _fit_one(request, file, its_outputs)
-        except (InputError, MissingExtraError, OSError) as error:
+        except USER_ERRORS as error:
             tqdm.write(f"consensac: {explain(error)}", file=sys.stderr)
             record = {"file": file, "kind": request.model, "status": "invalid", "reason": explain(error)}
             status = WRONG_CALL
@@ -94,12 +95,12 @@ def _plan_outputs(request: Request, files: list[str]) -> list[Outputs]:
     plans, taken = [], set()
     for file in files:
         name = "stdin" if file == STANDARD_INPUT else Path(file).stem
-        plan = {option: Path(str(path).replace("{name}", name)) for option, path in patterns.items()}
+        plan = {option: Path(str(path).replace(NAME, name)) for option, path in patterns.items()}
         for option, path in plan.items():
             same: Iterable[str] = [by_identity[key]] if (key := _identity(path)) in by_identity else []
             (check_picture if option == "plot" else check_table)(path, same)
             if key in taken:
-                advice = "put {name} in its name, and give inputs different names" if files[1:] else "rename one"
+                advice = f"put {NAME} in its name, and give inputs different names" if files[1:] else "rename one"
                 raise InputError(f"two outputs would be written to {path}: {advice}")
             taken.add(key)
         plans.append(plan)

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from consensac.cli import NO_MODEL
+from consensac.cli.options import AsJson
 from consensac.errors import InputError
 
 Image = Annotated[Path, typer.Argument(metavar="IMAGE", help="A photograph or a drawing.", show_default=False)]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the shapes and the accumulator.")]
 Most = Annotated[int | None, typer.Option("--max", min=1, help="Keep only so many, those with most votes.")]
 MinVotes = Annotated[
@@ -19,8 +19,6 @@ MinVotes = Annotated[
 Threshold = Annotated[
     float | None, typer.Option(help="The farthest that an edge may be from its shape, in pixels. Default: estimated.")
 ]
-
-LEGIBLE_RADIUS = 10  # In the pixels of the image that edges are found in.
 
 
 def lines(
@@ -58,21 +56,15 @@ def circles(
 ) -> None:
     """Find the circles in an image."""
     from consensac import hough
-    from consensac.vision.edges import default_spacing, find_edges
+    from consensac.vision.edges import find_edges, spacing_for_circles
     from consensac.voting.circles import radius_range
 
     if radius is not None and (min_radius, max_radius) != (None, None):
         raise InputError("give --radius, or --min-radius and --max-radius, but not both")
     least, greatest = radius_range((min_radius, max_radius) if radius is None else radius)
     pixels = _read(image, plot)
-    # Small circles are looked for in a larger image.
-    spacing: float = default_spacing(pixels)
-    if smallest := least or (greatest and greatest / 2):
-        spacing = min(spacing, max(1, smallest // LEGIBLE_RADIUS))
-    if greatest and greatest < LEGIBLE_RADIUS:
-        spacing = 0.5
     found = hough.circles(
-        find_edges(pixels, spacing=spacing),
+        find_edges(pixels, spacing=spacing_for_circles(pixels, least, greatest)),
         (least, greatest),
         threshold=threshold,
         min_votes=min_votes,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from consensac.cli import NO_MODEL
-from consensac.cli.image_options import AsJson, Method, Seed, Threshold, given
+from consensac.cli.options import AsJson, Guided, Method, Seed, Threshold, given
 
 MODEL_HELP = "auto, homography, fundamental, translation, rigid, similarity or affine."
 
@@ -20,7 +20,7 @@ def match(
     matches: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the matches, with residuals and flags.")
     ] = None,
-    guided: Annotated[bool, typer.Option("--guided", help="Let a trained network weigh the matches.")] = False,
+    guided: Guided = False,
     max_ratio: Annotated[float | None, typer.Option(help="Lowe's ratio test (0.8, or 1 if guided).")] = None,
     max_features: Annotated[int | None, typer.Option(help="The most features from each image (8000).")] = None,
     threshold: Threshold = None,
@@ -28,7 +28,7 @@ def match(
     seed: Seed = None,
 ) -> None:
     """Match two photographs and fit their geometry."""
-    from consensac.cli.outcome import Outcome
+    from consensac.cli.outcome import Outcome, labelled
     from consensac.io.images import read_image
     from consensac.io.results import to_json
     from consensac.io.table import Table
@@ -59,6 +59,6 @@ def match(
         about = {"images": [str(first), str(second)], "sizes": [found.size1, found.size2], "kind": pair.name}
         print(to_json(about | outcome.record() | {"reason": pair.reason}))
     else:
-        why = [f"  because    {pair.reason}"] if pair and model == "auto" else []
+        why = [labelled("because", pair.reason)] if pair and model == "auto" else []
         print(headline, *outcome.details(), *why, sep="\n")
     raise typer.Exit(0 if pair else NO_MODEL)

@@ -75,7 +75,7 @@ class Outcome:
         record = self.record()
         if not self.multiple:
             work = f"{record['samples']:,} samples, confidence {record['confidence']:.4f}"
-            return [*_model_lines(record["model"]), _labelled("search", work)]
+            return [*_model_lines(record["model"]), labelled("search", work)]
         lines = []
         for fit in record["fits"]:
             lines.append(f"{fit['label']}: {fit['inliers']:,} inliers, threshold {fit['threshold']:.3g}")
@@ -85,17 +85,18 @@ class Outcome:
 
 def summary(outcome: Outcome, kind: str, columns: list[str], arrays: tuple[np.ndarray, ...]) -> str:
     """All that the command prints for one file."""
-    lines = [outcome.headline(kind), *outcome.details(), _labelled("columns", ", ".join(columns))]
+    lines = [outcome.headline(kind), *outcome.details(), labelled("columns", ", ".join(columns))]
     incomplete = np.zeros(len(outcome.labels), bool)
     for array in arrays:
         for column in np.atleast_2d(array.T):
             incomplete |= ~np.isfinite(column)
     if incomplete.any():
-        lines.append(_labelled("incomplete", f"{incomplete.sum():,} of the rows, counted as outliers"))
+        lines.append(labelled("incomplete", f"{incomplete.sum():,} of the rows, counted as outliers"))
     return "\n".join(lines)
 
 
-def _labelled(label: str, text: str) -> str:
+def labelled(label: str, text: str) -> str:
+    """A line of detail below a headline."""
     return f"  {label:11}{text}"
 
 
@@ -107,5 +108,5 @@ def _model_lines(model: Any) -> list[str]:
         cells = [[f"{number:.10g}" for number in row] for row in np.atleast_2d(np.array(value, float))]
         width = max(len(cell) for row in cells for cell in row) if len(cells) > 1 else 0
         for index, row in enumerate(cells):
-            lines.append(_labelled("" if index else name, "  ".join(cell.rjust(width) for cell in row)))
+            lines.append(labelled("" if index else name, "  ".join(cell.rjust(width) for cell in row)))
     return lines

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from consensac.cli import NO_MODEL
-from consensac.cli.image_options import AsJson
+from consensac.cli.options import AsJson
 from consensac.errors import InputError
 
 
@@ -21,7 +21,7 @@ def recognize(
     as_json: AsJson = False,
     plot: Annotated[Path | None, typer.Option(metavar="PICTURE", help="Draw the outlines on the scene.")] = None,
 ) -> None:
-    """Find flat objects, such as covers, boxes and posters, in a photograph."""
+    """Find known flat objects, such as covers, in a photograph."""
     from consensac import vision
     from consensac.io.images import list_images, read_image
     from consensac.io.output import check_output
@@ -42,13 +42,13 @@ def recognize(
         typer.echo(f"consensac: {name} has too little texture to be recognized", err=True)
     if save_index:
         index.save(save_index)
-    if image is None:
+    if scene is None or image is None:
         saved = {"status": "ok", "index": str(save_index), "objects": len(index)}
         print(to_json(saved) if as_json else f"wrote {save_index}: {len(index)} objects")
         return
 
     detections = vision.recognize(image, index)
-    headline = f"{len(detections) or 'nothing'} found in {scene}, of {len(index)} known objects"
+    headline = f"{len(detections) or 'nothing'} found in {scene.name}, of {len(index)} known objects"
     if plot:
         from consensac.plots.photographs import save_outlines_picture
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from consensac.cli import NO_MODEL
-from consensac.cli.image_options import AsJson
+from consensac.cli.options import AsJson
 
 SURFACE_HELP = "auto; plane for a flat subject; cylinder or sphere for a camera that turned."
 TRANSPARENT_FORMATS = (".png", ".tif", ".tiff", ".webp")
@@ -26,6 +26,7 @@ def stitch(
     import numpy as np
 
     from consensac import vision
+    from consensac.cli.outcome import labelled
     from consensac.io.images import check_image_output, list_images, write_image
     from consensac.io.results import to_json
 
@@ -50,8 +51,8 @@ def stitch(
         print(to_json({**files, "size": [width, height], **geometry}))
         return
     print(f"wrote {output}: {width} x {height} pixels on a {panorama.surface}, from {len(used)} images")
-    print(f"  error      {panorama.error:.2f} px between matching points (median)")
+    print(labelled("error", f"{panorama.error:.2f} px between matching points (median)"))
     if panorama.focal_lengths:
-        print(f"  focal      {np.median(panorama.focal_lengths):.0f} px")
+        print(labelled("focal", f"{np.median(panorama.focal_lengths):.0f} px"))
     for name in left_out:
-        print(f"  left out   {name}: no overlap with the others was found")
+        print(labelled("left out", f"{name}: no overlap with the others was found"))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from consensac.cli import NO_MODEL
-from consensac.cli.image_options import AsJson, Seed, given
+from consensac.cli.options import AsJson, Seed, given
 
 
 def verify(
@@ -34,7 +34,8 @@ def verify(
     elif not pairs and not summary.kept:
         print(f"{database} has no matches: run one of COLMAP's matchers first")
     else:
-        print(f"verified {pairs} pairs: {accepted} have a geometry, with {summary.inliers} inliers in all")
+        if pairs:
+            print(f"verified {pairs} pairs: {accepted} have a geometry, with {summary.inliers} inliers in all")
         for name, count in summary.configurations.items():
             print(f"  {name:<21}{count:>7}")
         if summary.kept:
