@@ -1,7 +1,6 @@
 """Read and write PLY, PCD and KITTI point clouds, keeping the fields that a fit does not use."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from consensac.errors import InputError, require
-from consensac.io.table import Table, distinct
-
-Columns = Mapping[str, np.ndarray]
+from consensac.io.table import Columns, Table, distinct, numeric_columns, without_booleans
 
 KITTI_POINT = np.dtype([(name, "<f4") for name in ("x", "y", "z", "intensity")])
 PACKED_CHANNELS = {"red": 16, "green": 8, "blue": 0, "alpha": 24}
@@ -99,16 +96,6 @@ def write_pcd(path: Path, table: Table, added: Columns) -> None:
         values = [*_fields(cloud.pc_data).values(), *_fields(records).values()]
         new = pypcd4.PointCloud(cloud.metadata.derive(**joined), np.rec.fromarrays(values))
     new.save(path, encoding=pypcd4.Encoding.BINARY)
-
-
-def numeric_columns(table: Table) -> dict[str, np.ndarray]:
-    """All of a table that a binary format can hold."""
-    return {name: table.column(name) for name in table.numeric}
-
-
-def without_booleans(values: np.ndarray) -> np.ndarray:
-    """Flags as 0 and 1, which every format can hold."""
-    return values.view(np.uint8) if values.dtype == bool else values
 
 
 def field_names(columns: Columns) -> tuple[str, ...]:

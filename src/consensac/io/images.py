@@ -13,23 +13,7 @@ cv2 = require("cv2", "vision")
 
 ImageSource = StrPath | np.ndarray
 
-SUFFIXES = frozenset(
-    [
-        ".avif",
-        ".bmp",
-        ".gif",
-        ".jp2",
-        ".jpeg",
-        ".jpg",
-        ".pgm",
-        ".png",
-        ".pnm",
-        ".ppm",
-        ".tif",
-        ".tiff",
-        ".webp",
-    ]
-)
+SUFFIXES = (".avif", ".bmp", ".gif", ".jp2", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp")
 
 _ORIENTATION_TAG = 0x0112
 # EXIF orientation: whether to transpose, and then OpenCV's flip code (1 mirrors, 0 upends, -1 does both).

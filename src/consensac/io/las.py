@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from consensac.errors import InputError, require
-from consensac.io.clouds import Columns, SavedCloud, field_names, numeric_columns, without_booleans
-from consensac.io.table import Table, distinct
+from consensac.io.clouds import SavedCloud, field_names
+from consensac.io.table import Columns, Table, distinct, numeric_columns, without_booleans
 
 AXES = ("x", "y", "z")
 MAX_NAME_LENGTH = 28  # LAS allows 32; the rest is room to tell equal names apart.

@@ -3,13 +3,19 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from consensac.errors import InputError
 
 StrPath = str | os.PathLike[str]
+
+
+def check_suffix(path: StrPath, suffixes: Collection[str]) -> None:
+    """Refuse an output whose name asks for none of these formats."""
+    if Path(path).suffix.lower() not in suffixes:
+        raise InputError(f"cannot write {path}: the name must end in one of {', '.join(suffixes)}")
 
 
 def check_output(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:

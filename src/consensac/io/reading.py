@@ -24,19 +24,7 @@ BINARY_READERS: dict[str, Callable[[Path], Table]] = {
 }
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TEXT_CLOUD_SUFFIXES = (".xyz", ".pts")
-UNREAD_SUFFIXES = (
-    ".xls",
-    ".ods",
-    ".numbers",
-    ".parquet",
-    ".mat",
-    ".json",
-    ".pkl",
-    ".gz",
-    ".bz2",
-    ".xz",
-    ".zip",
-)
+UNREAD_SUFFIXES = (".xls", ".ods", ".numbers", ".parquet", ".mat", ".json", ".pkl", ".gz", ".bz2", ".xz", ".zip")
 
 
 def read_table(path: StrPath, *, decimal: str | None = None, sheet: str | None = None) -> Table:

@@ -10,6 +10,8 @@ import numpy as np
 
 from consensac.errors import InputError
 
+Columns = Mapping[str, np.ndarray]
+
 # Columns that say something about a row, and are taken as coordinates only when asked for.
 ANNOTATIONS = re.compile(r"(id|index|unnamed|ratio|labels?|inlier|residual)\d*")
 
@@ -32,7 +34,7 @@ class Table:
     """What the format's library read, so that a writer can keep all that the columns leave out."""
 
     @classmethod
-    def of_columns(cls, source: str, columns: Mapping[str, np.ndarray], **rest: Any) -> "Table":
+    def of_columns(cls, source: str, columns: Columns, **rest: Any) -> "Table":
         """A table of arrays that are already in memory."""
         numeric = tuple(name for name, values in columns.items() if values.dtype.kind in "biuf")
         return cls(source, tuple(columns), numeric, columns.__getitem__, **rest)
@@ -113,6 +115,16 @@ class Table:
         """Whether taking just these columns would flatten 3D points."""
         depths = {name.lower().replace("y", "z") for name in names} - {name.lower() for name in names}
         return any(self.find(name) in self.numeric for name in depths)
+
+
+def numeric_columns(table: Table) -> dict[str, np.ndarray]:
+    """All of a table that a binary format can hold."""
+    return {name: table.column(name) for name in table.numeric}
+
+
+def without_booleans(values: np.ndarray) -> np.ndarray:
+    """Flags as 0 and 1, which every format can hold."""
+    return values.view(np.uint8) if values.dtype == bool else values
 
 
 def distinct(names: Iterable[str]) -> tuple[str, ...]:

@@ -10,11 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from consensac.errors import InputError
 from consensac.io import cells, clouds, las, workbook
-from consensac.io.clouds import Columns
-from consensac.io.output import StrPath, check_output, whole_file
-from consensac.io.table import Table, distinct
+from consensac.io.output import StrPath, check_output, check_suffix, whole_file
+from consensac.io.table import Columns, Table, distinct, numeric_columns, without_booleans
 from consensac.io.text import SavedText
 
 BLOCK_ROWS = 256
@@ -23,8 +21,7 @@ MAYBE_FORMULA = re.compile(r"[=@]|[-+](?![\d.,]*$)")
 
 def check_table(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     """Refuse an output that `write_table` could not write. Call it before long work."""
-    if Path(path).suffix.lower() not in WRITERS:
-        raise InputError(f"cannot write {path}: the name must end in one of {', '.join(WRITERS)}")
+    check_suffix(path, WRITERS)
     check_output(path, inputs)
 
 
@@ -54,7 +51,7 @@ def _write_text(path: Path, table: Table, added: Columns) -> None:
         if values.dtype == np.float32:  # Its shortest digits, not those of the nearest float64.
             texts = values.astype(str).tolist()
         else:
-            texts = list(map(str, clouds.without_booleans(values).tolist()))
+            texts = list(map(str, without_booleans(values).tolist()))
         return texts if decimal == "." else [text.replace(".", ",") for text in texts]
 
     with path.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
@@ -71,7 +68,7 @@ def _write_workbook(path: Path, table: Table, added: Columns) -> None:
 
     def as_values(name: str, values: Sequence[Any]) -> Sequence[Any]:
         if isinstance(values, np.ndarray):
-            return clouds.without_booleans(values).tolist()
+            return without_booleans(values).tolist()
         if isinstance(table.original, SavedText) and name in table.numeric:
             return [_typed(cell, table.original.layout.decimal) for cell in values]
         return values
@@ -81,7 +78,7 @@ def _write_workbook(path: Path, table: Table, added: Columns) -> None:
 
 
 def _write_npz(path: Path, table: Table, added: Columns) -> None:
-    kept = table.arrays or clouds.numeric_columns(table)
+    kept = table.arrays or numeric_columns(table)
     arrays = dict(zip(distinct([*kept, *added]), [*kept.values(), *added.values()], strict=True))
     with zipfile.ZipFile(path, "w") as archive:  # `np.savez` would take a column named "file" for its own.
         for name, array in arrays.items():

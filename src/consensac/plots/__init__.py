@@ -11,6 +11,8 @@ from consensac.io.output import StrPath, check_output, whole_file
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
 INLIER_COLOUR = "#0072b2"
 OUTLIER_COLOUR = "#d55e00"
+# Brighter than the usual pair, to stand out on a photograph.
+KEPT, REJECTED = "#22d3ee", "#ff7a1a"
 
 
 def check_picture(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:

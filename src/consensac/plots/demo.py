@@ -6,11 +6,8 @@ import numpy as np
 from matplotlib.image import imread
 
 from consensac.io.output import StrPath
-from consensac.plots import saved_figure
-from consensac.plots.fits import draw_segments
-
-# Brighter than the usual pair, to stand out on a photograph.
-KEPT, REJECTED = "#22d3ee", "#ff7a1a"
+from consensac.plots import KEPT, REJECTED, saved_figure
+from consensac.plots.drawing import draw_segments
 
 
 def save_demo_picture(

@@ -9,20 +9,13 @@ import numpy as np
 
 from consensac.io.output import StrPath
 from consensac.plots import INLIER_COLOUR, OUTLIER_COLOUR, saved_figure
+from consensac.plots.drawing import draw_ellipse, draw_segments
 
 MAX_POINTS = 30_000
 MAX_SEGMENTS = 3_000
 MAX_LEGEND_ENTRIES = 10
-INSTANCE_COLOURS = (
-    INLIER_COLOUR,
-    "#e69f00",
-    "#009e73",
-    "#cc79a7",
-    "#56b4e9",
-    OUTLIER_COLOUR,
-    "#6a3d9a",
-    "#8c6d31",
-)
+INSTANCE_COLOURS = (INLIER_COLOUR, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", OUTLIER_COLOUR, "#6a3d9a", "#8c6d31")
+MODEL_STYLE: dict[str, Any] = {"color": "0.15", "linewidth": 0.8}
 
 
 @dataclass(frozen=True)
@@ -75,14 +68,6 @@ def save_fit_picture(path: StrPath, scene: Scene, title: str) -> None:
         figure.suptitle("\n".join(textwrap.fill(line, 120) for line in title.splitlines()), parse_math=False)
 
 
-def draw_segments(axes: Any, starts: np.ndarray, ends: np.ndarray, colour: str, opacity: float) -> None:
-    """A line from each start to its end, leaving the axes' limits as they are."""
-    from matplotlib.collections import LineCollection
-
-    lines = LineCollection(np.stack([starts, ends], axis=1), colors=colour, linewidths=0.6, alpha=opacity)
-    axes.add_collection(lines, autolim=False)
-
-
 def _draw_points(axes: Any, scene: Scene, points: np.ndarray, limit: int = MAX_POINTS) -> None:
     size = np.clip(150 / np.sqrt(min(len(points), limit) + 1), 1, 6)
     for rows, colour, name in scene.groups(limit):
@@ -118,14 +103,13 @@ def _draw_cloud(axes: Any, scene: Scene) -> None:
 
 def _draw_shapes(axes: Any, scene: Scene) -> None:
     _draw_points(axes, scene, scene.arrays[0])
-    turn = np.linspace(0, 2 * np.pi, 200)
     for shape in (fit.model for fit in scene.fits if fit):
         if scene.kind == "line":
             _draw_line(axes, shape.point, shape.direction)
-            continue
-        major, minor = shape.semi_axes if scene.kind == "ellipse" else (shape.radius, shape.radius)
-        outline = (major * np.cos(turn) + 1j * minor * np.sin(turn)) * np.exp(1j * getattr(shape, "angle", 0))
-        axes.plot(outline.real + shape.center[0], outline.imag + shape.center[1], color="0.15", linewidth=0.8)
+        elif scene.kind == "ellipse":
+            draw_ellipse(axes, shape.center, shape.semi_axes, shape.angle, **MODEL_STYLE)
+        else:
+            draw_ellipse(axes, shape.center, (shape.radius, shape.radius), **MODEL_STYLE)
 
 
 def _draw_regression(axes: Any, scene: Scene) -> None:
@@ -147,7 +131,7 @@ def _draw_regression(axes: Any, scene: Scene) -> None:
 
 def _draw_line(axes: Any, point: np.ndarray, direction: np.ndarray) -> None:
     limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
-    axes.axline(point, point + direction, color="0.15", linewidth=0.8)
+    axes.axline(point, point + direction, **MODEL_STYLE)
     axes.set(**limits)
 
 
@@ -166,7 +150,7 @@ def _draw_residuals(axes: Any, scene: Scene) -> None:
         axes.stairs(below + counts, edges, baseline=below, fill=True, color=scene.colour(label), linewidth=0)
         below = below + counts
     for threshold in thresholds:
-        axes.axvline(threshold, color="0.15", linewidth=0.8, linestyle="--")
+        axes.axvline(threshold, linestyle="--", **MODEL_STYLE)
     axes.set_xlabel("residual (dashed: threshold)")
 
 

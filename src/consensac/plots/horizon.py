@@ -7,6 +7,7 @@ import numpy as np
 
 from consensac.io.output import StrPath
 from consensac.plots import OUTLIER_COLOUR, saved_figure
+from consensac.plots.drawing import show_photograph
 
 
 def plot_horizon(path: StrPath, image: np.ndarray, horizon: Any, inputs: Iterable[StrPath] = ()) -> None:
@@ -15,7 +16,7 @@ def plot_horizon(path: StrPath, image: np.ndarray, horizon: Any, inputs: Iterabl
     size = np.maximum(9 * np.array([width, height]) / max(width, height), 4)
     with saved_figure(path, inputs, size=(size[0], size[1] + 0.4)) as figure:
         axes = figure.add_subplot()
-        axes.imshow(image)
+        show_photograph(axes, image)
         axes.plot([0, width - 1], horizon.candidate, "-" if horizon else "--", color=OUTLIER_COLOUR, lw=2.5)
         areas = 6 + 90 * horizon.weights / horizon.weights.max()
         axes.scatter(*horizon.points.T, s=areas, c="white", edgecolors="black", linewidths=0.6, zorder=3)

@@ -7,10 +7,10 @@ import numpy as np
 
 from consensac.io.output import StrPath
 from consensac.plots import saved_figure
+from consensac.plots.drawing import draw_ellipse, show_photograph
 from consensac.voting.results import Detections
 
 SHAPE_COLOUR = "#ff00c8"  # Rare in photographs.
-SHOWN_SIDE = 1600
 
 
 def save_hough_picture(
@@ -20,10 +20,8 @@ def save_hough_picture(
     height, width = image.shape[:2]
     with saved_figure(path, inputs, size=(13, float(np.clip(6 * height / width + 0.8, 3, 9)))) as figure:
         photograph, grid = figure.subplots(1, 2)
-        stride = max(height, width) // SHOWN_SIDE + 1
-        photograph.imshow(image[::stride, ::stride], cmap="gray", extent=(-0.5, width - 0.5, height - 0.5, -0.5))
+        show_photograph(photograph, image)
         photograph.set_title(title, parse_math=False)
-        photograph.autoscale(False)
         draw = _draw_lines if "angle" in found.accumulator.axes else _draw_circles
         votes = draw(photograph, grid, found)
         figure.colorbar(votes, label="votes", shrink=0.8)
@@ -42,11 +40,9 @@ def _draw_lines(photograph: Any, grid: Any, found: Detections) -> Any:
 
 
 def _draw_circles(photograph: Any, grid: Any, found: Detections) -> Any:
-    turn = np.linspace(0, 2 * np.pi, 200)
     for circle in found:
-        x, y = circle.center
-        photograph.plot(x + circle.radius * np.cos(turn), y + circle.radius * np.sin(turn), color=SHAPE_COLOUR)
-        _mark(grid, x, y)
+        draw_ellipse(photograph, circle.center, (circle.radius, circle.radius), color=SHAPE_COLOUR)
+        _mark(grid, *circle.center)
     grid.set(xlabel="centre x", ylabel="centre y")
     accumulator = found.accumulator
     return _show(grid, accumulator.votes, accumulator.axes["x"], accumulator.axes["y"], "equal")

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from consensac.io.output import StrPath
-from consensac.plots import saved_figure
-from consensac.plots.demo import KEPT, REJECTED
+from consensac.plots import KEPT, REJECTED, saved_figure
+from consensac.plots.drawing import show_photograph
 
 BRIGHT_COLOURS = ("#facc15", "#f472b6", "#a3e635", "#c084fc", "#ffffff", "#f87171", "#60a5fa", "#34d399")
-SHOWN_SIDE = 2400
 
 
 def save_pair_picture(
@@ -29,7 +28,8 @@ def save_pair_picture(
     with saved_figure(path, size=(14, min(14 / sum(aspects), 10) + 0.9)) as figure:
         panels = figure.subplots(1, 2, width_ratios=aspects)
         for axes, image, x in zip(panels, images, points, strict=True):
-            _show(axes, image)
+            show_photograph(axes, image)
+            axes.set_axis_off()
             size = np.clip(150 / np.sqrt(len(x) + 1), 2.5, 5)
             for rows, colour, name in ((~inliers, REJECTED, "outliers"), (inliers, KEPT, "inliers")):
                 axes.plot(*x[rows].T, "o", color=colour, markersize=size, markeredgewidth=0, label=name)
@@ -53,7 +53,8 @@ def save_outlines_picture(
     height = min(10 * image.shape[0] / image.shape[1], 12)
     with saved_figure(path, size=(10, height + 0.4)) as figure:
         axes = figure.add_subplot()
-        _show(axes, image)
+        show_photograph(axes, image)
+        axes.set_axis_off()
         colours: dict[str, str] = {}
         for name, outline in outlines:
             colour = colours.setdefault(name, BRIGHT_COLOURS[len(colours) % len(BRIGHT_COLOURS)])
@@ -62,14 +63,6 @@ def save_outlines_picture(
             corner = outline[outline[:, 1].argmin()].clip(0, image.shape[1::-1])
             axes.text(*corner, name, ha="center", va="center", bbox=label, parse_math=False)
         figure.suptitle(title, parse_math=False)
-
-
-def _show(axes: Any, image: np.ndarray) -> None:
-    height, width = image.shape[:2]
-    step = -(-max(height, width) // SHOWN_SIDE)
-    axes.imshow(image[::step, ::step], extent=(-0.5, width - 0.5, height - 0.5, -0.5))
-    axes.set_axis_off()
-    axes.autoscale(False)
 
 
 def _draw_outline(axes: Any, image: np.ndarray, transform: np.ndarray) -> None:

@@ -13,7 +13,7 @@ from consensac.errors import InputError
 from consensac.io.images import ImageSource, cv2, list_images, read_image
 from consensac.io.output import StrPath, whole_file
 from consensac.vision.features import Features, detect_in_reduced
-from consensac.vision.planar import shrink, size_of
+from consensac.vision.matching import MAX_RATIO
 from consensac.vision.progress import map_in_threads
 from consensac.vision.registration import MIN_CLUSTER
 from consensac.vision.tracking import Preview
@@ -23,7 +23,6 @@ _OBJECT_PIXELS = 400_000
 _OBJECT_FEATURES = 1500
 _QUANTUM = 1 / 512  # A descriptor's entries are stored in bytes, as SIFT's own are.
 _NEIGHBOURS = 5
-_MAX_RATIO = 0.8
 _TREES = {"algorithm": 1, "trees": 4}  # FLANN's randomized k-d trees (Muja and Lowe 2009).
 _SEARCH = {"checks": 128}
 
@@ -105,13 +104,9 @@ class ObjectIndex:
         owners, distances = self._owners[neighbours], np.sqrt(squared) + 1e-3
         rivals = (owners[:, :, None] == owners[:, None]) & ~np.eye(_NEIGHBOURS, dtype=bool)
         ratios = distances / np.where(rivals, distances[:, None], distances[:, -1:, None]).min(axis=2)
-        passed = ratios < _MAX_RATIO
-        scene_rows, owners, neighbours, ratios = (
-            np.nonzero(passed)[0],
-            owners[passed],
-            neighbours[passed],
-            ratios[passed],
-        )
+        passed = ratios < MAX_RATIO
+        scene_rows = np.nonzero(passed)[0]
+        owners, neighbours, ratios = owners[passed], neighbours[passed], ratios[passed]
         return {
             int(owner): (self._rows[neighbours[own := owners == owner]], scene_rows[own], ratios[own])
             for owner in np.unique(owners)
@@ -128,8 +123,7 @@ def as_index(objects: ObjectIndex | StrPath | Mapping[str, ImageSource]) -> Obje
 
 
 def _describe(name: str, source: ImageSource) -> KnownObject:
-    grey = read_image(source, grey=True)
-    preview = Preview(shrink(grey, _OBJECT_PIXELS), size_of(grey))
+    preview = Preview.of(read_image(source, grey=True), _OBJECT_PIXELS)
     features = detect_in_reduced(preview.grey, preview.size, _OBJECT_FEATURES)
     # Rounded now, so that a saved index answers exactly as a fresh one does.
     stored = (features.descriptors / _QUANTUM).round().clip(max=255) * _QUANTUM

@@ -9,9 +9,9 @@ from consensac.io.images import ImageSource, cv2, read_image
 from consensac.io.output import StrPath
 from consensac.vision.features import MAX_PIXELS, Features, detect_in_reduced
 from consensac.vision.object_index import KnownObject, ObjectIndex, as_index
-from consensac.vision.planar import contains, corners, magnification, shrink, size_of, transfer
+from consensac.vision.planar import contains, corners, magnification, transfer
 from consensac.vision.progress import with_progress
-from consensac.vision.registration import pose_clusters, register, rough_homography
+from consensac.vision.registration import pose_clusters, register_cluster
 from consensac.vision.tracking import Preview
 
 _SCENE_FEATURES = 16_000
@@ -38,7 +38,7 @@ def recognize(scene: ImageSource, objects: ObjectIndex | StrPath | Mapping[str, 
     """
     grey = read_image(scene, grey=True)
     index = as_index(objects)
-    preview = Preview(shrink(grey, MAX_PIXELS), size_of(grey))
+    preview = Preview.of(grey, MAX_PIXELS)
     features = detect_in_reduced(preview.grey, preview.size, _SCENE_FEATURES)
     candidates: list[Detection] = []
     for number, (own_rows, scene_rows, ratio) in with_progress(index.matches(features).items(), "verifying"):
@@ -59,8 +59,7 @@ def _copies(
     tolerance, size = _TOLERANCE / scene.from_full[0, 0], known.preview.size
     free, failures = np.ones(len(ratio), bool), 0
     for rows in pose_clusters(own, seen, ratio, free):
-        guess = rough_homography(own.points[rows], seen.points[rows], ratio[rows], 2 * tolerance)
-        found = None if guess is None else register(known.preview, scene, guess, tolerance)
+        found = register_cluster(known.preview, scene, own.points[rows], seen.points[rows], ratio[rows], tolerance)
         # A real object lies wholly in front of the camera.
         if found and np.all(magnification(found.homography, corners(size)) > 0):
             outline = transfer(found.homography, corners(size))

@@ -51,15 +51,12 @@ def pose_clusters(first: Features, second: Features, ratio: np.ndarray, free: np
         yield cluster
 
 
-def rough_homography(x1: np.ndarray, x2: np.ndarray, ratio: np.ndarray, threshold: float) -> np.ndarray | None:
-    """The richest transform that a cluster of matches determines: a proposal, still to be confirmed."""
-    options: cs.Keywords = {"threshold": threshold, "quality": -ratio, "max_samples": 2000}
-    if len(x1) >= 12 and (fit := cs.find_homography(x1, x2, **options)).inliers.sum() >= 10 and fit:
-        return fit.model
-    if len(x1) >= 6 and (fit := cs.find_transform(x1, x2, "affine", **options)).inliers.sum() >= 6 and fit:
-        return fit.model
-    fit = cs.find_transform(x1, x2, "similarity", **options)
-    return fit.candidate if np.sum(fit.residuals <= threshold) >= MIN_CLUSTER else None
+def register_cluster(
+    first: Preview, second: Preview, x1: np.ndarray, x2: np.ndarray, ratio: np.ndarray, threshold: float
+) -> Registration | None:
+    """What a cluster of matches proposes, if the pixels bear it out."""
+    guess = _rough_homography(x1, x2, ratio, 2 * threshold)
+    return None if guess is None else register(first, second, guess, threshold)
 
 
 def register(first: Preview, second: Preview, homography: np.ndarray, threshold: float) -> Registration | None:
@@ -80,3 +77,14 @@ def register(first: Preview, second: Preview, homography: np.ndarray, threshold:
     if confirmed < max(MIN_CONFIRMED, MIN_CONFIRMED_SHARE * tracks.tried):
         return None
     return Registration(homography, tracks.x1[fit.inliers], tracks.x2[fit.inliers], confirmed / tracks.tried)
+
+
+def _rough_homography(x1: np.ndarray, x2: np.ndarray, ratio: np.ndarray, threshold: float) -> np.ndarray | None:
+    """The richest transform that a cluster of matches determines: a proposal, still to be confirmed."""
+    options: cs.Keywords = {"threshold": threshold, "quality": -ratio, "max_samples": 2000}
+    if len(x1) >= 12 and (fit := cs.find_homography(x1, x2, **options)).inliers.sum() >= 10 and fit:
+        return fit.model
+    if len(x1) >= 6 and (fit := cs.find_transform(x1, x2, "affine", **options)).inliers.sum() >= 6 and fit:
+        return fit.model
+    fit = cs.find_transform(x1, x2, "similarity", **options)
+    return fit.candidate if np.sum(fit.residuals <= threshold) >= MIN_CLUSTER else None

@@ -12,7 +12,8 @@ _CORNERS = 160
 _CORNER_SEARCH_PIXELS = 40_000
 _MIN_CORRELATION = 0.75
 _LIGHTING_WINDOW = (41, 41)
-_GRID = np.stack(np.meshgrid(*[(np.arange(48) + 0.5) / 48] * 2), axis=-1).reshape(-1, 2)
+_GRID_SIDE = 48
+_GRID = np.stack(np.meshgrid(*[(np.arange(_GRID_SIDE) + 0.5) / _GRID_SIDE] * 2), axis=-1).reshape(-1, 2)
 _PATCH = np.mgrid[:_WINDOW, :_WINDOW].reshape(2, -1).T - _WINDOW // 2
 
 
@@ -22,6 +23,10 @@ class Preview:
 
     grey: np.ndarray
     size: Size
+
+    @classmethod
+    def of(cls, grey: np.ndarray, max_pixels: float) -> "Preview":
+        return cls(shrink(grey, max_pixels), size_of(grey))
 
     @property
     def from_full(self) -> np.ndarray:
@@ -60,7 +65,7 @@ def track(first: Preview, second: Preview, second_from_first: np.ndarray) -> Tra
     zoom *= np.linalg.det(second.from_full) / np.linalg.det(first.from_full)
     first, second = first.reduced(zoom), second.reduced(1 / zoom)
 
-    shared, cell = transfer(first.from_full, shared), np.divide(size_of(first.grey), 48)
+    shared, cell = transfer(first.from_full, shared), np.divide(size_of(first.grey), _GRID_SIDE)
     left, top = (shared.min(axis=0) - cell).clip(min=0).astype(int)
     right, bottom = (shared.max(axis=0) + cell + 1).astype(int)
     template = first.grey[top:bottom, left:right]

@@ -8,7 +8,7 @@ import numpy as np
 from consensac.compat.cv2 import flags
 from consensac.compat.cv2.arrays import Estimate, into, matched, with_mask
 from consensac.compat.cv2.direct import exact_models
-from consensac.compat.cv2.settings import from_flag, from_params, gives_params
+from consensac.compat.cv2.settings import from_flag, from_params, gives_params, usable_confidence, usable_threshold
 from consensac.engine.options import Keywords
 from consensac.errors import InputError
 from consensac.fitting import find
@@ -69,7 +69,7 @@ def _robust_3d(
     src: Any, dst: Any, out: Any = None, inliers: Any = None, ransacThreshold: float = 3.0, confidence: float = 0.99
 ) -> tuple[bool, Array | None, Array | None]:
     a, b = matched(src, dst, (3, 3), fewest=1)
-    threshold, confidence = 3.0 if ransacThreshold <= 0 else ransacThreshold, confidence if 0 < confidence < 1 else 0.99
+    threshold, confidence = usable_threshold(ransacThreshold), usable_confidence(confidence)
     matrix, mask = _estimate("affine", a, b, from_flag(flags.RANSAC, 0, threshold, _SAMPLES_3D, confidence), inliers)
     return (False, None, None) if matrix is None else (True, into(out, matrix), mask)
 

@@ -9,7 +9,14 @@ import numpy as np
 from consensac.compat.cv2 import flags
 from consensac.compat.cv2.arrays import Estimate, matched, with_mask
 from consensac.compat.cv2.direct import linear_solutions, whole
-from consensac.compat.cv2.settings import USAC, from_flag, from_params, gives_params
+from consensac.compat.cv2.settings import (
+    USAC,
+    from_flag,
+    from_params,
+    gives_params,
+    usable_confidence,
+    usable_threshold,
+)
 from consensac.engine.options import Keywords
 from consensac.fitting import find
 from consensac.models.epipolar import epipolar_error
@@ -40,8 +47,7 @@ def _with_flag(
     confidence: float = 0.99, maxIters: int = 1000, mask: Any = None,
 ) -> Estimate:  # fmt: skip
     x1, x2 = matched(points1, points2, fewest=7 if method in USAC else 0)
-    threshold = 3.0 if ransacReprojThreshold <= 0 else ransacReprojThreshold
-    confidence = confidence if 0 < confidence < 1 else 0.99
+    threshold, confidence = usable_threshold(ransacReprojThreshold), usable_confidence(confidence)
     if method in USAC:
         return _usac(x1, x2, from_flag(method, len(x1), threshold, maxIters, confidence), mask)
     # Given more than seven points, OpenCV answers FM_7POINT by least median. Where both images

@@ -6,7 +6,7 @@ import numpy as np
 
 from consensac.compat.cv2.arrays import Estimate, matched, with_mask
 from consensac.compat.cv2.direct import linear_solutions, whole
-from consensac.compat.cv2.settings import from_flag, from_params, gives_params
+from consensac.compat.cv2.settings import from_flag, from_params, gives_params, usable_threshold
 from consensac.engine.normal_equations import UNBOUNDED
 from consensac.engine.options import Keywords
 from consensac.fitting import find
@@ -36,7 +36,7 @@ def _with_flag(
     mask: Any = None, maxIters: int = 2000, confidence: float = 0.995,
 ) -> Estimate:  # fmt: skip
     x1, x2 = matched(srcPoints, dstPoints, fewest=4)
-    threshold = 3.0 if ransacReprojThreshold <= 0 else ransacReprojThreshold
+    threshold = usable_threshold(ransacReprojThreshold)
     settings = from_flag(method, len(x1), threshold, maxIters, confidence) if method else None
     return _estimate(x1, x2, settings, threshold, mask)
 

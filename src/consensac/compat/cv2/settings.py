@@ -40,6 +40,16 @@ def gives_params(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
     return "params" in keywords or any(hasattr(argument, "loMethod") for argument in arguments)
 
 
+def usable_threshold(threshold: float) -> float:
+    """Some of OpenCV's functions answer a threshold that is out of range with their default."""
+    return 3.0 if threshold <= 0 else threshold
+
+
+def usable_confidence(confidence: float) -> float:
+    """And likewise a confidence."""
+    return confidence if 0 < confidence < 1 else 0.99
+
+
 def from_flag(flag: int, rows: int, threshold: float, samples: int, confidence: float) -> Keywords:
     keywords: Keywords = {
         "method": _method_for(flag),

@@ -1,18 +1,16 @@
 """A comparison's numbers in full, for other programs."""
 
 import math
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from consensac.errors import InputError
 from consensac.experiments.comparison import Comparison
 from consensac.experiments.reports.layout import printable
 from consensac.experiments.trial import QUANTITIES, STABILITY_BINS, Trial
-from consensac.io.output import StrPath, check_output
-from consensac.io.table import Table
+from consensac.io.output import StrPath, check_output, check_suffix
+from consensac.io.table import Columns, Table
 from consensac.io.writing import write_table
 
 FORMAT_VERSION = 1
@@ -21,8 +19,7 @@ SUFFIXES = (".csv", ".tsv", ".xlsx")
 
 def check_spreadsheet(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     """Refuse an output that could not be written. Call it before long work."""
-    if Path(path).suffix.lower() not in SUFFIXES:
-        raise InputError(f"cannot write {path}: the name must end in one of {', '.join(SUFFIXES)}")
+    check_suffix(path, SUFFIXES)
     check_output(path, inputs)
 
 
@@ -63,7 +60,7 @@ def _record(comparison: Comparison, trial: Trial) -> dict[str, Any]:
     return record
 
 
-def _save(comparison: Comparison, path: StrPath, columns: Mapping[str, np.ndarray]) -> None:
+def _save(comparison: Comparison, path: StrPath, columns: Columns) -> None:
     check_spreadsheet(path, comparison.inputs)
     version = np.full(len(columns["pair"]), FORMAT_VERSION)
     write_table(path, Table.of_columns(str(path), {**columns, "format_version": version}))

@@ -10,7 +10,7 @@ from consensac.vision.features import Features, detect_in_reduced
 from consensac.vision.matching import matching_rows
 from consensac.vision.planar import Size, shrink, transfer
 from consensac.vision.progress import map_in_threads, with_progress
-from consensac.vision.registration import Registration, pose_clusters, register, rough_homography
+from consensac.vision.registration import Registration, pose_clusters, register_cluster
 from consensac.vision.tracking import Preview
 
 # For images i < j, where i lies in j.
@@ -97,7 +97,7 @@ def _verify(first: Preview, second: Preview, features1: Features, features2: Fea
     matched1, matched2 = features1[rows1], features2[rows2]
     clusters = pose_clusters(matched1, matched2, ratio, np.ones(len(ratio), bool))
     for rows in itertools.islice(clusters, _CLUSTERS_TRIED):
-        guess = rough_homography(matched1.points[rows], matched2.points[rows], ratio[rows], 2 * tolerance(second))
-        if guess is not None and (link := register(first, second, guess, tolerance(second))):
+        x1, x2 = matched1.points[rows], matched2.points[rows]
+        if link := register_cluster(first, second, x1, x2, ratio[rows], tolerance(second)):
             return link
     return None
