@@ -1,6 +1,9 @@
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
+
+from consensac.cli import build_app
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -11,6 +14,25 @@ def data():
     if not DATA.is_dir():
         pytest.skip("the public data sets are not beside this clone")
     return DATA
+
+
+@pytest.fixture(scope="session")
+def app():
+    return build_app()
+
+
+@pytest.fixture
+def run(app, tmp_path, monkeypatch):
+    """Run the command in an empty folder, given a line or a list of words. A traceback fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0, stdin=None, charset="utf-8"):
+        words = line.split() if isinstance(line, str) else list(map(str, line))
+        result = CliRunner(charset).invoke(app, words, input=stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
 
 
 def pytest_generate_tests(metafunc):

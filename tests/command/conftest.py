@@ -1,27 +1,7 @@
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from consensac.cli import build_app
 from consensac.cli.examples import example
-
-
-@pytest.fixture(scope="session")
-def app():
-    return build_app()
-
-
-@pytest.fixture
-def run(app, tmp_path, monkeypatch):
-    """Run the command in an empty folder. A traceback fails the test."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0, stdin=None):
-        result = CliRunner().invoke(app, line.split(), input=stdin, catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
-
-    return run
 
 
 @pytest.fixture

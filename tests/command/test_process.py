@@ -1,6 +1,7 @@
 """The command as a real process: what it imports, and how it ends."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -73,11 +74,15 @@ def test_warmup_runs_every_model(run):
     assert "best" in run("warmup --methods best", status=2).stderr
 
 
+def kernels_of(*arguments):
+    """The cache files of the kernels that a command calls: with an empty cache, it would compile just these."""
+    environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
+    run = subprocess.run([*COMMAND, *arguments], env=environment, check=True, capture_output=True, text=True)
+    return set(re.findall(r"\[cache\] data (?:loaded from|saved to) (.+)", run.stdout))
+
+
 def test_a_fit_compiles_nothing_after_warmup(matches, tmp_path):
-    cache = tmp_path / "cache"
-    options = {"env": os.environ | {"NUMBA_CACHE_DIR": str(cache)}, "check": True, "capture_output": True}
-    subprocess.run([*COMMAND, "warmup", "homography"], **options)
-    compiled = set(cache.rglob("*.nbc"))
+    warm = kernels_of("warmup", "homography")
     for more in ([], ["--ratio", "ratio", "--threshold", "2"], ["--weights", "ratio", "--multiple"]):
-        subprocess.run([*COMMAND, "fit", "homography", tmp_path / "matches.csv", *more], **options)
-    assert compiled and set(cache.rglob("*.nbc")) == compiled
+        needed = kernels_of("fit", "homography", tmp_path / "matches.csv", *more)
+        assert needed and needed <= warm

@@ -2,22 +2,15 @@ import csv
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import consensac as cs
-from consensac.cli import build_app
 from consensac.cli.examples import example
 
 
 @pytest.fixture
-def compare(folder, monkeypatch):
-    monkeypatch.chdir(folder.parent)
-
+def compare(folder, run):
     def compare(options, status=0, charset="utf-8"):
-        line = f"compare pairs --model homography --methods msac,lo+ --runs 2 {options}"
-        result = CliRunner(charset).invoke(build_app(), line.split(), catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result
+        return run(f"compare pairs --model homography --methods msac,lo+ --runs 2 {options}", status, charset=charset)
 
     return compare
 

@@ -9,10 +9,8 @@ import numpy as np
 import pycolmap
 import pytest
 from pipelines.two_views import R, T, spoiled, two_views
-from typer.testing import CliRunner
 
 from consensac import InputError
-from consensac.cli import build_app
 from consensac.compat.colmap import verify_database
 
 Configuration = pycolmap.TwoViewGeometryConfiguration
@@ -203,23 +201,18 @@ def test_a_match_without_its_keypoint_is_named(tmp_path):
         verify_database(write_pair(tmp_path / "pair.db", camera_of(), x1, x2[:50]))
 
 
-def command(*arguments):
-    return CliRunner().invoke(build_app(), ["verify", *map(str, arguments)], catch_exceptions=False)
+def test_the_command_reports_what_it_did(scene, run):
+    run(["verify", scene, "--min-inliers", 1000], status=1)
+    assert "kept 21 pairs" in run(["verify", scene]).stdout
+    result = run(["verify", scene, "--redo", "--json", "--threshold", 2])
+    assert json.loads(result.stdout)["configurations"]["calibrated"] > 15
 
 
-def test_the_command_reports_what_it_did(scene):
-    assert command(scene, "--min-inliers", 1000).exit_code == 1
-    assert "kept 21 pairs" in command(scene).stdout
-    result = command(scene, "--redo", "--json", "--threshold", 2)
-    assert result.exit_code == 0 and json.loads(result.stdout)["configurations"]["calibrated"] > 15
-
-
-def test_other_files_are_refused_and_left_alone(tmp_path):
+def test_other_files_are_refused_and_left_alone(tmp_path, run):
     (tmp_path / "notes.txt").write_text("not a database " * 20)
     with closing(sqlite3.connect(tmp_path / "other.db")) as connection:
         connection.execute("CREATE TABLE people (name)")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     for name, cause in ("absent.db", "No such file"), ("notes.txt", "not a database"), ("other.db", "not a COLMAP"):
-        result = command(tmp_path / name)
-        assert result.exit_code == 2 and cause in result.stderr
+        assert cause in run(["verify", tmp_path / name], status=2).stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

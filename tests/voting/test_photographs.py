@@ -2,10 +2,8 @@ import json
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 from consensac import hough
-from consensac.cli import build_app
 
 cv2 = pytest.importorskip("cv2")
 find_edges = pytest.importorskip("consensac.vision.edges").find_edges
@@ -28,15 +26,8 @@ def discs(rng, scale=1):
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        result = CliRunner().invoke(build_app(), ["hough", *line.split()], catch_exceptions=False)
-        assert result.exit_code == status, result.output
-        return result.output
-
-    return run
+def run(run):
+    return lambda line, status=0: run(f"hough {line}", status).output
 
 
 @pytest.mark.parametrize("scale", [1, 4])
