@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from consensac.cli import COMMANDS
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PYTHON_BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-LOCAL_LINK = re.compile(r"\]\((?!\w+:|#)([^)#\s]+)")
+LOCAL_LINK = re.compile(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)")
+HEADING = re.compile(r"^#+ (.+)", re.MULTILINE)
 
 
 def name(page):
@@ -34,7 +37,19 @@ def test_examples_run(page, tmp_path):
     assert run.returncode == 0, run.stderr
 
 
+def leads_somewhere(target, anchor):
+    if not (target.exists() and anchor):
+        return target.exists()
+    headings = HEADING.findall(target.read_text("utf-8"))
+    return anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=name)
-def test_links_lead_to_files(page):
-    prose = re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text("utf-8"))
-    assert [link for link in LOCAL_LINK.findall(prose) if not (page.parent / link).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    links = LOCAL_LINK.findall(re.sub(r"(?s)```.*?```|`[^`\n]*`", "", page.read_text("utf-8")))
+    assert [link for link in links if not leads_somewhere(page.parent / link[0] if link[0] else page, link[1])] == []
+
+
+def test_the_manual_lists_every_command():
+    page = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    assert [command for command in COMMANDS if f"[`{command}`](" not in page] == []
