@@ -90,6 +90,16 @@ def test_threshold_follows_the_noise(model_case, noise):
     assert 2 * noise < fit.threshold < 8 * noise
 
 
+@pytest.mark.parametrize("outliers", [0, 0.2])
+def test_threshold_grows_to_meet_much_noise(model_case, outliers):
+    noise = 8 if model_case.name in ("ellipse", "fundamental", "relative-pose") else 16
+    for seed in range(3):
+        arrays, truth = model_case.scene(seed, outliers=outliers, noise=noise)
+        fit = model_case.fit(*arrays, max_samples=3000)
+        assert fit.inliers[truth].mean() > 0.95, (seed, fit)
+        assert fit.threshold < 8 * noise
+
+
 def test_whole_numbers(model_case):
     arrays, truth = model_case.scene(0, noise=0)
     for index in model_case.noisy:

@@ -29,13 +29,18 @@ def least_threshold(problem: Problem) -> float:
     return max(rounding, 1e-10 * dataset.spread)
 
 
-def estimate_threshold(problem: Problem, squares: Array, start: float, coverage: float) -> float | None:
-    """The threshold nearest `start` that agrees with its own inliers' noise, or None if there is no peak."""
+def estimate_threshold(
+    problem: Problem, squares: Array, start: float, coverage: float, luck: float = 0.0
+) -> float | None:
+    """The threshold nearest `start` that agrees with its own inliers' noise, or None if there is no peak.
+
+    The best of many tries has a small peak by luck. One must be more surprising than `luck`, a log, to count.
+    """
     model = problem.model
     dimension = model.residual_dimension
     absorbed = model.freedom / dimension
     squares = np.sort(squares)
-    estimate = _settle(squares, start, dimension, absorbed, _reach(dimension, coverage), least_threshold(problem))
+    estimate = _settle(squares, start, dimension, absorbed, _reach(dimension, coverage), least_threshold(problem), luck)
     # A band about a line or a plane takes in too much else to be widened while the model can still move.
     return (with_tails(squares, estimate, dimension, 3) if estimate and dimension > 1 else estimate) or None
 
@@ -47,17 +52,22 @@ def _reach(dimension: int, coverage: float) -> float:
 
 
 @kernel
-def _settle(squares: Array, threshold: float, dimension: int, absorbed: float, reach: float, least: float) -> float:
+def _settle(
+    squares: Array, threshold: float, dimension: int, absorbed: float, reach: float, least: float, luck: float
+) -> float:
     shell = 3.0 if dimension == 1 else 2.0
-    settled = 0.0
+    settled = refused = 0.0
     for _ in range(60):
         core = count_within(squares, threshold)
         background = (count_within(squares, shell * threshold) - core) / (shell**dimension - 1)
         excess = core - absorbed - background
-        if excess <= max(1.5 * background, 2 * math.sqrt(background)):
-            if settled:
+        standing = excess > max(1.5 * background, 2 * math.sqrt(background))
+        lucky = background > 0 and (core - absorbed) * math.log((core - absorbed) / background) - excess < luck
+        if lucky or not standing:
+            if settled > 0 and not lucky:
                 break
-            threshold *= 1.5
+            settled, threshold = 0.0, 1.5 * max(threshold, refused)
+            refused = threshold
             continue
         median = 0.0
         for _ in range(3):

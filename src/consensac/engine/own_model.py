@@ -17,7 +17,7 @@ from consensac.engine.own_problem import OwnProblem
 from consensac.errors import InputError
 from consensac.numerics.memory import Array
 
-_PILOT_FITS, _PILOT_ROWS = 5, 200
+_PILOT_FITS, _PILOT_ROWS = 3, 200
 
 
 class OwnModel(Protocol):
@@ -128,7 +128,7 @@ class OwnDataset(Dataset):
 
     def _scrambled_residual(self) -> float:
         """The size of residuals where there is no structure, since nothing else tells their unit."""
-        rng, size, medians = np.random.default_rng(0), self.model.sample_size, []
+        rng, size = np.random.default_rng(0), self.model.sample_size
         if self.finite_count <= size:
             return 0.0
         rows = rng.permutation(self.finite_rows)[: max(_PILOT_ROWS, 2 * size)]
@@ -136,12 +136,12 @@ class OwnDataset(Dataset):
         # One array is scrambled column by column; of several, each keeps its rows whole.
         scrambled = [rng.permuted(real[0], axis=0)] if len(real) == 1 else [rng.permutation(array) for array in real]
         with np.errstate(all="ignore"):
-            for _ in range(_PILOT_FITS):
-                sample = rng.choice(len(rows), size, replace=False)
-                for model in self.model.solutions([array[sample] for array in real]):
-                    medians.append(np.median(abs(self.model.distances(model, scrambled))))
-        usable = [median for median in medians if 0 < median < np.inf]
-        return float(np.median(usable)) if usable and np.median(usable) > 1e-12 * self.frame.scale.min() else 0.0
+            # The fit to all rows is the fairest, unless a wild row spoils it.
+            models = [self.model.fit(scrambled)]
+            for start in range(min(_PILOT_FITS, len(rows) - size)):
+                models += self.model.solutions([array[start : start + size] for array in real])[:1]
+            medians = [np.median(abs(self.model.distances(one, scrambled))) for one in models if one is not None]
+        return float(min((median for median in medians if 1e-12 * self.frame.scale.min() < median < np.inf), default=0))
 
 
 def as_model(model: Model | OwnModel) -> Model:

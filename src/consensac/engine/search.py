@@ -7,15 +7,19 @@ import time
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from consensac.engine import noise
 from consensac.engine.parts import Candidate, Sampler
-from consensac.engine.problem import Problem
+from consensac.engine.problem import Parameters, Problem
 from consensac.engine.significance import judge_support
 
 if TYPE_CHECKING:
     from consensac.engine.method import Method
 
 FIRST_BLOCK = 32
+_NEARBY = 5  # rows for each inlier
+_PATIENCE = 1000  # samples, before much noise is believed
 FINEST = 2e-5  # the least threshold that float32 can resolve, over the data's spread
 
 
@@ -67,7 +71,7 @@ class Search:
             late = time.perf_counter() > self.deadline
             if first < delay and self.record and (late or self.samples >= min(delay, self.needed)):
                 self.optimize(self.record)
-            if self.automatic and self.best and (self.best is not leader or first < 1000 <= self.samples):
+            if self.automatic and self.best and (self.best is not leader or first < _PATIENCE <= self.samples):
                 self.follow_noise()
             if late or self.samples >= pause:
                 break
@@ -79,11 +83,30 @@ class Search:
         self.retune(self.final_threshold)
 
     def finish(self) -> None:
-        """Recover from a degenerate best model, and polish."""
+        """Recover from a partial or a degenerate best model, and polish."""
         if self.method.repair and self.best:
+            if self.samples >= self.budget and self.method.stopping.reached(self) < 0.5:
+                self._search_nearby()
             self.problem.model.repair(self)
         if self.method.polish:
             self.method.polish.polish(self)
+
+    def _search_nearby(self) -> None:
+        """A search cut short may have only a part of a model. The rest is near it, among far fewer outliers."""
+        for _ in range(3):
+            assert self.best is not None
+            problem, before = self.problem, self.best
+            squares = problem.squares(before.parameters)
+            count = min(_NEARBY * before.inliers, problem.count // 3)
+            if count < 1.5 * before.inliers or count <= problem.model.sample_size:
+                return
+            near = problem.subset(np.sort(squares.argpartition(count)[:count]), self.key + before.inliers)
+            if found := self.nested(near, self.budget // 20 + 1).best:
+                self.optimize(self.method.score.assess(self, found.parameters))
+            if self.best.inliers <= 1.1 * before.inliers:
+                return
+            if self.automatic:
+                self.follow_noise()
 
     def nested(self, problem: Problem, budget: int, widening: float = 1.0) -> Search:
         """Run a quick search of its own on another problem in the same frame."""
@@ -119,26 +142,29 @@ class Search:
             return
         for _ in range(4):
             assert self.best is not None
-            problem, parameters = self.problem, self.best.parameters
-            estimate = noise.estimate_threshold(
-                problem, problem.squares(parameters), self.threshold, noise.SEARCH_COVERAGE
-            )
-            if estimate is None or estimate > self.widest:
-                return
-            if 0.8 < (usable := max(estimate, self.finest)) / self.threshold < 1.25:
-                return
-            if not judge_support(problem, parameters, usable, self.hypotheses, problem.model.sample_size).significant:
+            estimate = self.noise_threshold(self.best.parameters, noise.SEARCH_COVERAGE)
+            if estimate is None or 0.8 < max(estimate, self.finest) / self.threshold < 1.25:
                 return
             self.retune(estimate)
             self.optimize(self.best)
 
-    @property
-    def widest(self) -> float:
-        """The largest automatic threshold. Early on, a broad peak more likely means a poor model than much noise."""
-        dataset = self.problem.dataset
-        if self.samples < min(self.needed, 1000):
-            return 0.15 * (dataset.extent if self.problem.model.bounded else dataset.spread)
-        return 0.6 * dataset.extent
+    def noise_threshold(self, parameters: Parameters, coverage: float) -> float | None:
+        """The threshold that a model's residuals call for, or None if chance could have shaped them."""
+        problem, dataset = self.problem, self.problem.dataset
+        # Early on, a broad peak more likely means a poor model than much noise.
+        early = self.samples < min(self.needed, _PATIENCE)
+        widest = 0.15 * min(dataset.extent, dataset.spread) if early else 1.5 * dataset.extent
+        squares = problem.squares if self.threshold > self.finest else problem.precise_squares
+        for luck in (math.log(self.hypotheses + 1) + problem.model.freedom, 0.0):
+            estimate = noise.estimate_threshold(problem, squares(parameters), self.threshold, coverage, luck)
+            if estimate is None or estimate > widest:
+                continue
+            radius = max(estimate, self.finest)
+            if 0.7 < radius / self.threshold < 1.5 or not problem.model.bounded:
+                return estimate
+            if judge_support(problem, parameters, radius, self.hypotheses, problem.model.sample_size, 2).significant:
+                return estimate
+        return None
 
     def retune(self, threshold: float) -> None:
         """Change the threshold, and score again what was scored under the old one."""

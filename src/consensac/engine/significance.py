@@ -29,15 +29,20 @@ class Support(NamedTuple):
     expected: float  # from chance, beside those that the model fits by construction
 
 
-def judge_support(problem: Problem, parameters: Parameters, threshold: float, tried: float, free: int) -> Support:
-    """Judge the best of `tried` hypotheses, which fits `free` rows whatever they are."""
+def judge_support(
+    problem: Problem, parameters: Parameters, threshold: float, tried: float, free: int, narrowing: float = math.inf
+) -> Support:
+    """Judge the best of `tried` hypotheses, which fits `free` rows whatever they are.
+
+    Radii around the threshold are tried, down to the threshold over `narrowing`.
+    """
     model, rows = problem.model, problem.count
     if rows <= free:
         return Support(False, rows, 0.0)
     choices = log_choose(rows, free) + math.log(model.formulas.max_solutions)
     bar = min(choices, math.log(tried + 1) + _REFINEMENT * model.freedom) + MARGIN
     first = None
-    for inliers, trials, chance in (_pairings if model.matched else _shells)(problem, parameters, threshold):
+    for inliers, trials, chance in (_pairings if model.matched else _shells)(problem, parameters, threshold, narrowing):
         # A single confirming row is far rarer than the wrong pairings at hand can measure, so it must be decisive.
         significant = surprise(inliers - free, trials - free, chance) > bar + MARGIN * (inliers < free + 2)
         support = Support(significant, inliers, (trials - free) * chance)
@@ -60,15 +65,17 @@ def log_choose(n: float, k: float) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
-def _radii(squares: Array, threshold: float, free: int) -> Iterator[float]:
+def _radii(squares: Array, threshold: float, free: int, narrowing: float) -> Iterator[float]:
     """Around the threshold, and then down to the residuals' own size. `squares` are sorted."""
     yield from (threshold * multiple for multiple in _WIDER)
-    floor = max(math.sqrt(squares[min(free, len(squares) - 1)]), 1e-7)
+    floor = max(math.sqrt(squares[min(free, len(squares) - 1)]), 1e-7, 0.99 * threshold / narrowing)
     while (threshold := threshold / 2) > floor:
         yield threshold
 
 
-def _pairings(problem: Problem, parameters: Parameters, threshold: float) -> Iterator[tuple[float, float, float]]:
+def _pairings(
+    problem: Problem, parameters: Parameters, threshold: float, narrowing: float
+) -> Iterator[tuple[float, float, float]]:
     """(Independent inliers, rows, the chance of a wrong pairing to be one), at several radii."""
     rows, model = problem.count, problem.model
 
@@ -78,7 +85,7 @@ def _pairings(problem: Problem, parameters: Parameters, threshold: float) -> Ite
     wrong = np.sort(_examine(problem, parameters, threshold, max(8 * rows, 2048))[2])
     rank = min(8, len(wrong) // 2)
     known = min(math.sqrt(wrong[rank]), problem.dataset.spread)
-    for radius in _radii(np.sort(problem.squares(parameters)), threshold, model.sample_size):
+    for radius in _radii(np.sort(problem.squares(parameters)), threshold, model.sample_size, narrowing):
         hits = max(int(wrong.searchsorted(np.float32(radius * radius), "right")), rank) + 2
         # Below the nearest wrong pairings, chance shrinks with the volume.
         shrink = (radius / known) ** model.residual_dimension if radius < known else 1.0
@@ -96,11 +103,13 @@ def _examine(problem: Problem, parameters: Parameters, radius: float, pairings: 
     return inliers, hits, table[-1, :pairings]
 
 
-def _shells(problem: Problem, parameters: Parameters, threshold: float) -> Iterator[tuple[float, float, float]]:
+def _shells(
+    problem: Problem, parameters: Parameters, threshold: float, narrowing: float
+) -> Iterator[tuple[float, float, float]]:
     """(Inliers, rows in a wider band, the chance of one of those to be an inlier), at several radii."""
     spread, model = problem.dataset.spread, problem.model
     squares = np.sort(problem.squares(parameters))
-    for radius in _radii(squares, threshold, model.sample_size):
+    for radius in _radii(squares, threshold, model.sample_size, narrowing):
         # The band is narrow enough for the background to be about flat: denser by half at the most.
         outer = max(4 * radius, math.sqrt(radius * spread))
         ratio = radius / min(outer, problem.dataset.extent)

@@ -9,7 +9,7 @@ from consensac.engine.model import Formulas, Model, Side
 from consensac.engine.search import Search
 from consensac.models.epipolar import epipolar_error, fill_equations, sampson, sampson_jacobian
 from consensac.models.homography import Homography, transfer
-from consensac.models.parallax import dominant_transfer, holding_noise, parallax_is_significant, recover_from_plane
+from consensac.models.parallax import dominant_transfer, has_parallax, holding_noise, recover_from_plane
 from consensac.models.projective import after_normalizing
 from consensac.models.reframing import reframe_fundamental
 from consensac.numerics.algebra import cofactors, cross, dot, null_space, rescale
@@ -173,7 +173,7 @@ class Fundamental(Model):
         else:
             memory = search.memory
             plane = memory[self] if self in memory else dominant_transfer(holding_noise(search), Homography())
-            flat = plane is not None and not parallax_is_significant(holding_noise(search), plane[1])
+            flat = plane is not None and not has_parallax(holding_noise(search), plane[1])
         return _FLAT if flat else None
 
 

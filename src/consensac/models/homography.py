@@ -124,6 +124,7 @@ class Homography(Model):
     sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
     sample_size, freedom, residual_dimension = 4, 8, 2
     max_samples = 100_000
+    first_threshold = 0.04
     matched = True
 
     def __new__(cls, error: str = "transfer") -> "Homography":

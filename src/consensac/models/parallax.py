@@ -97,6 +97,32 @@ def parallax_is_significant(search: Search, transfer_squares: Array) -> bool:
     return _evidence(squares, transfer_squares, order, search.threshold, search.finest, spread) > _DECISIVE
 
 
+def has_parallax(search: Search, transfer_squares: Array) -> bool:
+    """Whether depth shows: in some matches well off the homography, or in most being a little off."""
+    return parallax_is_significant(search, transfer_squares) or _has_relief(search, transfer_squares)
+
+
+def _has_relief(search: Search, transfer_squares: Array) -> bool:
+    """Whether the inliers miss the homography by much more than their noise, which the best model shows."""
+    assert search.best is not None
+    problem, parameters = search.problem, search.best.parameters
+    squares = problem.squares(parameters).copy()
+    rows = (squares <= search.threshold**2).nonzero()[0][:256]
+    spare = len(rows) - problem.model.freedom - 2
+    if spare < 4:
+        return False
+    # Moving the points of image 2 shows what part of a distance there is left in a Sampson distance.
+    moved, step, response = problem.recast(problem.model), search.threshold, -4 * squares[rows]
+    for shift in step * np.array([(0, 0, 1, 0), (0, 0, -1, 0), (0, 0, 0, 1), (0, 0, 0, -1)], np.float32):
+        moved.coarse = problem.coarse + shift[:, None]
+        response += moved.squares(parameters)[rows]
+    shrink = np.median(response) / (2 * step**2)
+    noise = max(float(squares[rows].sum()) / spare, search.finest**2)
+    # On a plane this ratio is about one; oblique views and real lenses can double it.
+    ratio = np.median(transfer_squares[rows]) * shrink / (2 * math.log(2) * noise)
+    return bool(2.5 + 12 / math.sqrt(spare) < ratio < np.inf)
+
+
 @kernel
 def _evidence(squares: Array, transfers: Array, order: Array, threshold: float, finest: float, spread: float) -> float:
     """The log odds that the parallax points at the epipole. `order` sorts the rows by parallax."""

@@ -7,7 +7,13 @@ import numpy as np
 from consensac.engine.parts import Candidate
 from consensac.engine.search import Search
 from consensac.models.homography import Homography
-from consensac.models.parallax import dominant_transfer, holding_noise, parallax_is_significant, rows_with_parallax
+from consensac.models.parallax import (
+    dominant_transfer,
+    has_parallax,
+    holding_noise,
+    parallax_is_significant,
+    rows_with_parallax,
+)
 from consensac.models.rotation import Rotation
 from consensac.models.rotations import aligning, mapped, plus
 from consensac.models.vectors import minus, times
@@ -57,7 +63,7 @@ class DominantPlane:
             search.best, self.twin = self.twin, search.best
 
     def only_turns(self, search: Search) -> bool:
-        return self.turn is not None and not parallax_is_significant(self.view(search, search.best), self.turn[1])
+        return self.turn is not None and not has_parallax(self.view(search, search.best), self.turn[1])
 
     def is_ambiguous(self, search: Search) -> bool:
         if self.twin is None or search.best is None:

@@ -26,12 +26,13 @@ from consensac.models.rotations import (
 )
 from consensac.models.vectors import minus, times
 from consensac.numerics.algebra import cross, dot
-from consensac.numerics.kernel import callback, inline
+from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Vector, where
 from consensac.numerics.memory import Array, head, put
 
 # Noise can put a far point beyond infinity. So much parallax the wrong way is forgiven, whichever is less.
 _FORGIVEN_PIXELS, _FORGIVEN_RADIANS = 3.0, 0.005
+_REVERSAL = np.array([(8.0, 1, 2, 128), (3.0, 1, 2, 128), (1.0, 0, 2, 256)])  # stages of `Problem.refine`
 _ONLY_TURNS = "a rotation explains the matches: the camera did not move or only turned, so t is unknown"
 _TWO_MOTIONS = "the scene is flat, and two different motions explain it equally well"
 
@@ -101,6 +102,29 @@ def _formulas(distorted: bool) -> Formulas:
     )  # fmt: skip
 
 
+def _try_reversed_relief(search: Search) -> None:
+    """Through a narrow view, a scene turned inside out fits nearly as well with t reversed: a local minimum."""
+    assert search.best is not None
+    problem, best, twin = search.problem, search.best, np.empty(12)
+    _reverse_relief(best.parameters, problem.fine, problem.squares(best.parameters), search.threshold, twin)
+    if 2 * problem.measure(twin, _REVERSAL[0, 0] * search.threshold)[1] > best.inliers:
+        search.offer(search.method.score.adopt(search, *problem.refine(twin, _REVERSAL, search.threshold)))
+        if search.automatic and search.best is not best:
+            search.follow_noise()
+
+
+@kernel
+def _reverse_relief(parameters: Array, table: Array, squares: Array, threshold: float, twin: Array) -> None:
+    """Mirror the inverse depths about their mean: the rotation takes over twice the mean parallax."""
+    pose, turn, count = head(parameters, 12), (0.0, 0.0, 0.0), 0
+    for row in range(len(squares)):
+        if squares[row] <= threshold * threshold:
+            ray, (px, py), (dx, dy) = flow(pose, (table[0, row], table[1, row], table[2, row], table[3, row]))
+            nearness = (px * dx + py * dy) / (dx * dx + dy * dy + 0.01)
+            turn, count = plus(turn, times(cross(ray, pose[9:]), nearness / dot(ray, ray))), count + 1
+    put(twin, turned(pose[:9], times(turn, 2 / max(count, 1))) + times(pose[9:], -1.0))
+
+
 class RelativePose(Model):
     """`X2 = R X1 + t`, with points in front of both cameras. The residual is the Sampson distance in pixels."""
 
@@ -133,7 +157,8 @@ class RelativePose(Model):
         return np.concatenate([rotation_vector(model.R @ reference.R.T), model.t - reference.t])
 
     def repair(self, search: Search) -> None:
-        """Try the twin that a dominant plane allows; and if the plane is at infinity, seek t in the nearer points."""
+        """Try the twins that a narrow view and a dominant plane allow; for a plane at infinity, seek t nearer."""
+        _try_reversed_relief(search)
         plane = search.memory[self] = DominantPlane(search, Rotation.between(self.lenses))
         plane.choose_motion(search)
         if plane.turn:

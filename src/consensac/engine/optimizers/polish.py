@@ -31,9 +31,7 @@ class RobustPolish(Polish):
         problem, parameters, softness = search.problem, search.best.parameters, self.softness
         if search.automatic:
             parameters, _, _ = problem.refine(parameters, _stages(1.0), search.threshold)
-            squares = problem.squares if search.threshold > search.finest else problem.precise_squares
-            estimate = noise.estimate_threshold(problem, squares(parameters), search.threshold, noise.FINAL_COVERAGE)
-            if estimate is not None and estimate <= search.widest:
+            if estimate := search.noise_threshold(parameters, noise.FINAL_COVERAGE):
                 search.retune(estimate)
         if softness is None:
             problem.measure(parameters, search.threshold)
