@@ -52,8 +52,8 @@ class Scene:
         fit = consensac.find_absolute_pose(x, X, K, **options)
         if fit and fit.inliers.sum() < _PATCH_CELLS + _LEAST_INLIER_SHARE * len(x):
             reason = f"only {fit.inliers.sum()} of {len(x)} cells agree: the picture shows too little of this scene"
-            refusal = consensac.Fit.failure(consensac.Status.NO_MODEL, reason, len(x), fit.threshold)
-            return replace(refusal, candidate=fit.candidate, residuals=fit.residuals, samples=fit.samples)
+            status, nothing = consensac.Status.NO_MODEL, np.zeros_like(fit.inliers)
+            return replace(fit, status=status, reason=reason, inliers=nothing, _uncertainty=None)
         return fit
 
     def correspondences(self, image: ImageSource, K: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
