@@ -5,6 +5,7 @@ import numpy as np
 from consensac.engine import selection
 from consensac.engine.arrays import as_column
 from consensac.engine.dataset import Dataset
+from consensac.engine.hubs import thin_hubs
 from consensac.engine.model import Model
 from consensac.engine.options import Options
 from consensac.engine.problem import Problem
@@ -44,7 +45,7 @@ def distinct(problem: Problem, key: int) -> Problem:
 
 def _without_repeats(model: Model, table: Array, rows: Array) -> Array:
     if model.repeats_count:
-        return rows
+        return thin_hubs(table, rows, model.sample_size)
     buckets = np.zeros((2, 2 << len(rows).bit_length()), np.int32)
     return rows[: selection.drop_repeats(table, model.sides[0].width if model.matched else len(table), rows, buckets)]
 
