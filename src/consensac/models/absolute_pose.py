@@ -14,8 +14,8 @@ from consensac.engine.search import Search
 from consensac.models.lens import OPTICS, Lens
 from consensac.models.p3p import solve_p3p
 from consensac.models.reprojection import reprojection
-from consensac.models.rotations import mapped, plus, rotation_vector, transposed, turned
-from consensac.models.vectors import minus, times
+from consensac.models.rotations import mapped, rotation_vector, transposed, turned
+from consensac.models.vectors import minus, plus, times
 from consensac.numerics.algebra import cofactors, cross, dot
 from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Vector

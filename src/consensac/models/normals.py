@@ -3,7 +3,8 @@
 import numpy as np
 
 from consensac.engine.curve import z_order
-from consensac.models.vectors import along, inner, minus, times, unit
+from consensac.models.rotations import longest_row, mapped
+from consensac.models.vectors import along, either, inner, minus, times, unit
 from consensac.numerics.algebra import cofactors
 from consensac.numerics.kernel import inline, kernel
 from consensac.numerics.lanes import WIDTH, Lanes, Vector, splat, where
@@ -35,7 +36,7 @@ def _flattest_normals(table: Array, margin: int, normals: Array) -> None:
         best, least = (zero, zero, zero + 1), zero + np.inf
         for stride in _STRIDES:
             normal, roughness = _least_axis(_scatter(table, margin + start, stride))
-            best, least = _either(roughness < least, normal, best), where(roughness < least, roughness, least)
+            best, least = either(roughness < least, normal, best), where(roughness < least, roughness, least)
         for axis in range(3):
             store(normals[axis], start, best[axis])
 
@@ -56,7 +57,7 @@ def _scatter(table: Array, row: int, stride: int) -> Vector:
         offset = minus(load_columns(table, row + step * stride, 3), centre)
         damper = 1 / (1 + falloff * inner(offset, offset))
         weight = where(damper > 0, damper * damper * damper, 0)
-        offset = _either(damper > 0, offset, (zero, zero, zero))
+        offset = either(damper > 0, offset, (zero, zero, zero))
         weighted = times(offset, weight)
         weights, mean = weights + weight, along(mean, offset, weight)
         first, second = along(first, weighted, offset[0]), along(second, weighted, offset[1])
@@ -71,13 +72,8 @@ def _least_axis(scatter: Vector) -> tuple[Vector, Lanes]:
     scale = 1 / (scatter[0] + scatter[4] + scatter[8])
     C = times(scatter[0:3], scale) + times(scatter[3:6], scale) + times(scatter[6:9], scale)
     A = cofactors(C)
-    axis = _either((A[0] >= A[4]) & (A[0] >= A[8]), A[0:3], _either(A[4] >= A[8], A[3:6], A[6:9]))
+    axis = longest_row(A)
     for _ in range(3):
-        axis = inner(A[0:3], axis), inner(A[3:6], axis), inner(A[6:9], axis)
+        axis = mapped(A, axis)
     strength = A[0] + A[4] + A[8]
     return unit(axis), where(strength > 1e-6, inner(C[0:3], A[0:3]) / (strength * strength), np.nan)
-
-
-@inline
-def _either(mask: Lanes, yes: Vector, no: Vector) -> Vector:
-    return where(mask, yes[0], no[0]), where(mask, yes[1], no[1]), where(mask, yes[2], no[2])

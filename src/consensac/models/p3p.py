@@ -6,8 +6,8 @@ and each line meets a conic twice (Persson and Nordberg 2018; Ding et al. 2023).
 
 import numpy as np
 
-from consensac.models.rotations import aligning, axes, longest_row, mapped, plus, transposed
-from consensac.models.vectors import minus, times, unit
+from consensac.models.rotations import aligning, axes, longest_row, mapped, transposed
+from consensac.models.vectors import minus, plus, times, unit
 from consensac.numerics.algebra import cofactors, cross, dot
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Lanes, Vector, bits, copysign, splat, sqrt, where

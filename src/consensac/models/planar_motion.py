@@ -15,8 +15,8 @@ from consensac.models.parallax import (
     rows_with_parallax,
 )
 from consensac.models.rotation import Rotation
-from consensac.models.rotations import aligning, mapped, plus
-from consensac.models.vectors import minus, times
+from consensac.models.rotations import aligning, mapped
+from consensac.models.vectors import minus, plus, times
 from consensac.numerics.algebra import cross, dot
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array, head, put

@@ -18,13 +18,12 @@ from consensac.models.planar_motion import DominantPlane
 from consensac.models.rotation import Rotation
 from consensac.models.rotations import (
     mapped,
-    plus,
     rotation_vector,
     times_transposed,
     transposed,
     turned,
 )
-from consensac.models.vectors import minus, times
+from consensac.models.vectors import minus, plus, times
 from consensac.numerics.algebra import cross, dot
 from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Vector, where

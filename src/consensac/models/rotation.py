@@ -9,8 +9,8 @@ from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Model, Side
 from consensac.models.lens import OPTICS, Lens, lens_pair
 from consensac.models.reprojection import reprojection
-from consensac.models.rotations import aligning, axes, mapped, plus, rotation_vector, turned
-from consensac.models.vectors import unit
+from consensac.models.rotations import aligning, axes, mapped, rotation_vector, turned
+from consensac.models.vectors import plus, unit
 from consensac.numerics.algebra import cross
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Vector, splat

@@ -4,16 +4,11 @@ import math
 
 import numpy as np
 
-from consensac.models.vectors import unit
+from consensac.models.vectors import either, unit
 from consensac.numerics.algebra import cross, dot
 from consensac.numerics.kernel import inline
-from consensac.numerics.lanes import Vector, where
+from consensac.numerics.lanes import Vector
 from consensac.numerics.memory import Array
-
-
-@inline
-def plus(a: Vector, b: Vector) -> Vector:
-    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
 @inline
@@ -40,8 +35,7 @@ def longest_row(M: Vector) -> Vector:
 
 @inline
 def _longer(a: Vector, b: Vector) -> Vector:
-    first = dot(a, a) > dot(b, b)
-    return where(first, a[0], b[0]), where(first, a[1], b[1]), where(first, a[2], b[2])
+    return either(dot(a, a) > dot(b, b), a, b)
 
 
 @inline

@@ -2,7 +2,7 @@
 
 from consensac.engine.model import Formulas, Side
 from consensac.models.hypersphere import Hypersphere, forbidden, jacobian, move, put_admitted, residual
-from consensac.models.vectors import along, inner, minus, point, times
+from consensac.models.vectors import along, inner, minus, plus, point, times
 from consensac.numerics.algebra import cross
 from consensac.numerics.kernel import callback
 from consensac.numerics.memory import Array
@@ -15,7 +15,7 @@ def _solve(sample: Array, constants: Array, solutions: Array) -> int:
     b, c, d = minus(point(sample, 1), first), minus(point(sample, 2), first), minus(point(sample, 3), first)
     cramer = along(along(times(cross(c, d), inner(b, b)), cross(d, b), inner(c, c)), cross(b, c), inner(d, d))
     centre = times(cramer, 0.5 / inner(b, cross(c, d)))
-    put_admitted(solutions, first, centre, times(along(along(b, c, 1.0), d, 1.0), 1 / 4), constants)
+    put_admitted(solutions, first, centre, times(plus(plus(b, c), d), 1 / 4), constants)
     return 1
 
 

@@ -9,8 +9,8 @@ from functools import cache
 import numpy as np
 
 from consensac.engine.model import Formulas
-from consensac.models.rotations import aligning, axes, mapped, plus, times_transposed, transposed, turned
-from consensac.models.vectors import inner, minus, times
+from consensac.models.rotations import aligning, axes, mapped, times_transposed, transposed, turned
+from consensac.models.vectors import inner, minus, plus, times
 from consensac.numerics.algebra import cofactors, dot
 from consensac.numerics.kernel import Kernel, callback, inline
 from consensac.numerics.lanes import Lanes, Vector, bits, splat, sqrt, where

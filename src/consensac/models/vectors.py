@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from consensac.numerics.algebra import dot
 from consensac.numerics.kernel import inline
 from consensac.numerics.lanes import Lanes, Vector, lane, splat, sqrt, where
 from consensac.numerics.memory import Array
@@ -10,10 +11,14 @@ from consensac.numerics.memory import Array
 @inline
 def inner(a: Vector, b: Vector) -> Lanes:
     """The dot product, over as many coordinates as `a` has."""
-    product = a[0] * b[0] + a[1] * b[1]
     if len(a) == 2:
-        return product
-    return product + a[2] * b[2]
+        return a[0] * b[0] + a[1] * b[1]
+    return dot(a, b)
+
+
+@inline
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
 
 
 @inline
@@ -41,6 +46,11 @@ def unit(a: Vector) -> Vector:
     """Lanes at unit length, and NaN where the length is zero or overflows."""
     square = inner(a, a)
     return times(a, where(square < np.inf, 1 / sqrt(square), np.nan))
+
+
+@inline
+def either(mask: Lanes, yes: Vector, no: Vector) -> Vector:
+    return where(mask, yes[0], no[0]), where(mask, yes[1], no[1]), where(mask, yes[2], no[2])
 
 
 @inline
