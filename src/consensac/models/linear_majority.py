@@ -5,9 +5,11 @@ some few rows always fit tightly. So the search's answer must stand up against t
 """
 
 import math
+import time
 
 import numpy as np
 
+from consensac.engine.hubs import row_keys
 from consensac.engine.noise import least_threshold
 from consensac.engine.search import Search
 from consensac.engine.significance import MARGIN, log_choose, surprise
@@ -16,6 +18,7 @@ from consensac.numerics.memory import Array
 _SAMPLES = 3000  # at most, for starts that outlying features cannot mislead
 _STEPS = 30
 _SMALL = 200  # rows
+_TIED = 1e-6  # normalized errors this close are equal
 
 
 class Table:
@@ -59,19 +62,40 @@ def consult_majority(search: Search) -> None:
     if not search.automatic and search.samples < search.budget:
         return  # the search has reached its confidence, at the caller's own threshold
     table = Table(problem.fine[:, : min(problem.count, 300 + 15 * problem.model.sample_size)])
-    if table.rows < table.size + 2:
+    if table.rows < table.size + 2 or time.perf_counter() > search.deadline:
         return
-    parameters, threshold = _grown(table, _trimmed(search, table), least_threshold(problem))
+    assert search.best is not None
+    trimmed = _trimmed(search, table)
+    step = _rounding_step(table, trimmed) or _rounding_step(table, search.best.parameters)
+    parameters, threshold = _grown(table, trimmed, max(least_threshold(problem), 1.25 * step))
     if not (math.isfinite(threshold) and problem.admits(parameters)):
         return
     if not search.automatic:
         candidate = search.method.score.assess(search, parameters)
         search.offer(candidate)
         search.optimize(candidate)
-    elif not _stands_out(search, table, threshold):
+    elif not _stands_out(search, table, threshold, step):
         search.best = search.method.score.assess(search, parameters)
         search.retune(threshold)
-        search.automatic = table.rows < problem.count  # only with more rows can the polish tell the noise better
+        # Only with more rows can the polish tell the noise better, and ties would mislead it.
+        search.automatic = table.rows < problem.count and not step
+
+
+def _rounding_step(table: Table, parameters: Array) -> float:
+    """The grid that y is rounded to, if most errors are tied, with ties within a step on either side. Else zero.
+
+    Exact hits are then no peak, but one of several values that rounded noise takes.
+    """
+    errors = table.errors(parameters)
+    order = errors.argsort()
+    ties = np.diff(errors[order]) < _TIED
+    if 3 * np.count_nonzero(ties) < table.rows:
+        return 0.0
+    tied = np.r_[order[1:][ties], order[:-1][ties]]
+    gaps, errors = np.diff(np.sort(table.y[tied])), errors[tied]
+    step = gaps[gaps > _TIED].min(initial=np.inf)
+    near = errors[abs(errors) < 1.1 * step]
+    return float(step) if step < np.inf and (near > _TIED).any() and (near < -_TIED).any() else 0.0
 
 
 def _trimmed(search: Search, table: Table) -> Array:
@@ -126,14 +150,16 @@ def _grown(table: Table, parameters: Array, least: float) -> tuple[Array, float]
     return parameters, threshold
 
 
-def _stands_out(search: Search, table: Table, broad: float) -> bool:
+def _stands_out(search: Search, table: Table, broad: float, step: float) -> bool:
     """Whether the search's model is a sharp peak within the majority's noise, beyond luck and the rounding of y."""
     assert search.best is not None
     problem, gaps = search.problem, np.diff(np.unique(table.y))
-    radius, band = max(search.threshold, 0.5 * float(gaps.min()) if len(gaps) else 0.0), broad / 2
+    radius, band = max(search.threshold, 0.5 * float(gaps.min()) if len(gaps) else 0.0, 0.75 * step), broad / 2
     if radius > 0.5 * band:
         return False
     squares = problem.squares(search.best.parameters)
     inliers, nearby = np.count_nonzero(squares <= radius**2), np.count_nonzero(squares <= band**2)
+    copies = np.unique(row_keys(problem.fine[:, : problem.count][:, squares <= radius**2]), return_counts=True)[1]
+    free = int(np.sort(copies)[-table.size :].sum())  # the copies of a sample's rows fit with it
     luck = min(log_choose(problem.count, table.size), math.log(search.hypotheses + 1) + 3 * table.size) + MARGIN
-    return surprise(inliers - table.size, nearby - table.size, 1.5 * radius / band) > luck
+    return surprise(inliers - free, nearby - free, 1.5 * radius / band) > luck

@@ -28,7 +28,8 @@ def look_past_slices(search: Search, flat: Model, constants: Array) -> None:
     """While the best shape is a slice, set aside what it cuts and search the rest. `flat` is a free line or plane."""
     if _is_sharp(search) and _off_flat(search):
         return  # the usual case, and cheaper to see than by the verdict
-    if search.problem.subsampled and search.problem.count < SEARCH_ROWS // 2:  # a small shape needs all there are
+    few = search.problem.subsampled and search.problem.count < SEARCH_ROWS // 2
+    if few and time.perf_counter() < search.deadline:  # a small shape needs all the rows there are
         search.move_to(prepare(search.problem.dataset, Options(accept=search.problem.accept), True, search.key))
     problem, latest = search.problem, search
     remaining = np.ones(problem.count, bool)
