@@ -68,7 +68,11 @@ def select_two_view(x1: ArrayLike, x2: ArrayLike, **keywords: Unpack[Keywords]) 
 
 
 def _has_depth(search: Search, full: Fit[Array], flat: Fit[Array]) -> bool:
-    if np.mean(flat.residuals[full.inliers] > _CLEAR_PARALLAX * full.threshold) > _OFF_PLANE_SHARE:
+    misses = flat.residuals[full.inliers]
+    if (
+        np.mean(misses > _CLEAR_PARALLAX * full.threshold) > _OFF_PLANE_SHARE
+        or np.median(misses) > 1.5 * full.threshold
+    ):
         return True
     # A dominant plane, then. Misses near the homography's own threshold may be lens distortion.
     near = flat.residuals <= 2 * max(flat.threshold, full.threshold)

@@ -100,6 +100,16 @@ def test_threshold_grows_to_meet_much_noise(model_case, outliers):
         assert fit.threshold < 8 * noise
 
 
+def test_noise_on_a_lattice_gives_no_model(model_case):
+    if model_case.movable is not None or not noise_kinds(model_case):
+        pytest.skip("not plain coordinates")
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        assert not model_case.fit(
+            *(rng.integers(0, 40, (300, side.width)) for side in model_case.sized.sides), max_samples=2000
+        )
+
+
 def test_whole_numbers(model_case):
     arrays, truth = model_case.scene(0, noise=0)
     for index in model_case.noisy:
@@ -118,12 +128,15 @@ def test_coincident_points_are_degenerate(model_case, threshold):
     assert fit.status == "degenerate", fit
 
 
-def test_many_matches_to_one_point_count_once(model_case):
+@pytest.mark.parametrize("jitter", [0, NOISE])
+def test_many_matches_to_one_point_count_once(model_case, jitter):
     if not model_case.model.matched:
         pytest.skip("no matches")
     for seed in range(5):
         arrays, truth = model_case.scene(seed, 200, outliers=0.5)
         arrays[model_case.noisy[-1]][:80] = arrays[model_case.noisy[-1]][0]
+        target = arrays[model_case.noisy[-1]][:80]
+        target += np.random.default_rng(seed).normal(0, jitter, target.shape)
         fit = model_case.fit(*arrays)
         assert fit.inliers[truth].mean() > 0.95
         assert fit.threshold < 8 * NOISE

@@ -116,7 +116,7 @@ class Stopping(Part):
     def reached(self, search: Search) -> float:
         """The probability that the samples so far included a clean one."""
         success = self.success(search)
-        return 1 - (1 - success) ** search.samples
+        return 1 - (1 - success) ** (search.samples - search.wasted)
 
     def success(self, search: Search) -> float:
         if search.best is None:

@@ -51,6 +51,14 @@ class Problem:
         constants = self.constants if constants is None else constants
         return type(self)(model or self.model, self.dataset, constants, self.fine, rows, key)
 
+    def restricted(self, rows: Array, key: int) -> Self:
+        """A `subset` that can take this problem's place in a search. Guided rows must come best first."""
+        part = self.subset(rows, key)
+        inherited = part.input_rows
+        part.accept, part.subsampled, part.input_rows = self.accept, self.subsampled, self.input_rows[inherited]
+        part.weights = None if self.weights is None else self.weights[inherited]
+        return part
+
     def recast(self, model: Model, constants: Array | None = None) -> Self:
         """The same rows in the same order, for another model in the same frame."""
         other = object.__new__(type(self))

@@ -7,9 +7,7 @@ import time
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from consensac.engine import noise
+from consensac.engine import noise, recovery
 from consensac.engine.parts import Candidate, Sampler
 from consensac.engine.problem import Parameters, Problem
 from consensac.engine.significance import judge_support
@@ -18,7 +16,6 @@ if TYPE_CHECKING:
     from consensac.engine.method import Method
 
 FIRST_BLOCK = 32
-_NEARBY = 5  # rows for each inlier
 _PATIENCE = 1000  # samples, before much noise is believed
 FINEST = 2e-5  # the least threshold that float32 can resolve, over the data's spread
 
@@ -30,7 +27,9 @@ class Search:
     record: Candidate | None = None  # the best model that came straight from a sample
     failure: str | None = None  # why there is no best model, where a part knows
     fitted: Problem | None = None  # the rows of the final fit, where the polish left some inliers out
+    ceiling = math.inf  # of the automatic threshold
     samples = 0
+    wasted = 0  # samples from before the search started afresh
     hypotheses = 0
     local_optimizations = 0
 
@@ -83,30 +82,12 @@ class Search:
         self.retune(self.final_threshold)
 
     def finish(self) -> None:
-        """Recover from a partial or a degenerate best model, and polish."""
+        """Recover from a misleading or a degenerate best model, and polish."""
         if self.method.repair and self.best:
-            if self.samples >= self.budget and self.method.stopping.reached(self) < 0.5:
-                self._search_nearby()
+            recovery.recover(self)
             self.problem.model.repair(self)
         if self.method.polish:
             self.method.polish.polish(self)
-
-    def _search_nearby(self) -> None:
-        """A search cut short may have only a part of a model. The rest is near it, among far fewer outliers."""
-        for _ in range(3):
-            assert self.best is not None
-            problem, before = self.problem, self.best
-            squares = problem.squares(before.parameters)
-            count = min(_NEARBY * before.inliers, problem.count // 3)
-            if count < 1.5 * before.inliers or count <= problem.model.sample_size:
-                return
-            near = problem.subset(np.sort(squares.argpartition(count)[:count]), self.key + before.inliers)
-            if found := self.nested(near, self.budget // 20 + 1).best:
-                self.optimize(self.method.score.assess(self, found.parameters))
-            if self.best.inliers <= 1.1 * before.inliers:
-                return
-            if self.automatic:
-                self.follow_noise()
 
     def nested(self, problem: Problem, budget: int, widening: float = 1.0) -> Search:
         """Run a quick search of its own on another problem in the same frame."""
@@ -157,7 +138,7 @@ class Search:
         squares = problem.squares if self.threshold > self.finest else problem.precise_squares
         for luck in (math.log(self.hypotheses + 1) + problem.model.freedom, 0.0):
             estimate = noise.estimate_threshold(problem, squares(parameters), self.threshold, coverage, luck)
-            if estimate is None or estimate > widest:
+            if estimate is None or estimate > min(widest, self.ceiling):
                 continue
             radius = max(estimate, self.finest)
             if 0.7 < radius / self.threshold < 1.5 or not problem.model.bounded:
@@ -178,7 +159,7 @@ class Search:
     def needed(self) -> int:
         """How many samples are enough, given the best model so far."""
         if self._needed is None:
-            self._needed = math.ceil(min(self.method.stopping.required(self), self.budget))
+            self._needed = math.ceil(min(self.wasted + self.method.stopping.required(self), self.budget))
         return self._needed
 
 

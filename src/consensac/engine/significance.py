@@ -17,6 +17,7 @@ from consensac.numerics.lanes import WIDEST, bits, splat, where
 from consensac.numerics.memory import Array, load, padded, scratch
 
 MARGIN = math.log(300)  # chance passes about once in so many tests, over all the radii tried
+_UNPICKED = math.log(30)
 _REFINEMENT = 1.5  # for each degree of freedom, the log of how many more models optimization visits
 _WIDER = 1, 2, 4  # a tight threshold must not hide a structure
 _EXAMINED = 64  # inliers compared with one another for independence
@@ -43,8 +44,11 @@ def judge_support(
     bar = min(choices, math.log(tried + 1) + _REFINEMENT * model.freedom) + MARGIN
     first = None
     for inliers, trials, chance in (_pairings if model.matched else _shells)(problem, parameters, threshold, narrowing):
-        # A single confirming row is far rarer than the wrong pairings at hand can measure, so it must be decisive.
-        significant = surprise(inliers - free, trials - free, chance) > bar + MARGIN * (inliers < free + 2)
+        if inliers >= rows == problem.dataset.finite_count:  # every row fits, so none was picked for fitting
+            needed = math.log(model.formulas.max_solutions) + _UNPICKED
+        else:  # a single confirming row is rarer than the wrong pairings at hand can measure
+            needed = bar + MARGIN * (inliers < free + 2)
+        significant = surprise(inliers - free, trials - free, chance) > needed
         support = Support(significant, inliers, (trials - free) * chance)
         if support.significant:
             return support
@@ -88,8 +92,19 @@ def _pairings(
     for radius in _radii(np.sort(problem.squares(parameters)), threshold, model.sample_size, narrowing):
         hits = max(int(wrong.searchsorted(np.float32(radius * radius), "right")), rank) + 2
         # Below the nearest wrong pairings, chance shrinks with the volume.
-        shrink = (radius / known) ** model.residual_dimension if radius < known else 1.0
-        yield _examine(problem, parameters, radius, 1)[0], rows, hits / len(wrong) * shrink
+        inliers = independent_inliers(problem, parameters, radius)
+        shrink = min(_on_lattice(problem, radius, inliers) / known, 1.0) if known else 1.0
+        yield inliers, rows, hits / len(wrong) * shrink**model.residual_dimension
+
+
+def independent_inliers(problem: Problem, parameters: Parameters, radius: float) -> float:
+    """Matches that share a spot count once. Squared residuals are left in `problem.buffer`."""
+    return _examine(problem, parameters, radius, 1)[0]
+
+
+def _on_lattice(problem: Problem, radius: float, inliers: float) -> float:
+    """The radius to measure chance by. Whole numbers meet exactly by chance, though hardly ever most of them."""
+    return radius if inliers > 0.7 * problem.count else max(radius, problem.dataset.resolution)
 
 
 def _examine(problem: Problem, parameters: Parameters, radius: float, pairings: int) -> tuple[float, float, Array]:
@@ -111,11 +126,15 @@ def _shells(
     squares = np.sort(problem.squares(parameters))
     for radius in _radii(squares, threshold, model.sample_size, narrowing):
         # The band is narrow enough for the background to be about flat: denser by half at the most.
-        outer = max(4 * radius, math.sqrt(radius * spread))
-        ratio = radius / min(outer, problem.dataset.extent)
-        inliers, nearby = squares.searchsorted(np.array([radius**2, outer**2], np.float32), "right").tolist()
-        if ratio < 0.4:
-            yield inliers, nearby, 1.5 * ratio**model.residual_dimension
+        inliers = int(squares.searchsorted(np.float32(radius**2), "right"))
+        width = _on_lattice(problem, radius, inliers)
+        outer = max(4 * width, math.sqrt(width * spread) if width == radius else spread)
+        if (ratio := width / min(outer, problem.dataset.extent)) < 0.4:
+            yield (
+                inliers,
+                int(squares.searchsorted(np.float32(outer**2), "right")),
+                1.5 * ratio**model.residual_dimension,
+            )
 
 
 @kernel
