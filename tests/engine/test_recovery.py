@@ -66,3 +66,18 @@ def test_a_few_whole_numbers_on_a_line():
     points = [[x, 2 * x + 1] for x in range(10)] + [[3, 15], [7, 2]]
     assert cs.find_line(points).inliers.tolist() == [True] * 10 + [False] * 2
     assert cs.find_line(points[:5]).inliers.all()
+
+
+@pytest.mark.parametrize("name", ["line-2d", "circle", "plane"])
+def test_ten_rows_among_twenty_are_a_shape(name):
+    assert sum(bool(BY_NAME[name].fit(*BY_NAME[name].scene(seed, 20, 0.5)[0])) for seed in range(10)) >= 9
+
+
+def test_an_oblique_view_with_noise_in_image_2_alone_gets_least_squares():
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(30):
+        x = pixels(rng, 200)
+        exact = x * [1, 0.1]
+        H = cs.find_homography(x, exact + rng.normal(0, 0.5, x.shape), threshold=THRESHOLD).model
+        errors.append(((mapped(H, x) - exact) ** 2).sum())
+    assert np.mean(errors) < 1.3 * 8 * 0.5**2

@@ -13,6 +13,7 @@ def offset():
 """
 KERNELS = """
 from consensac.numerics.kernel import kernel
+import helper
 from helper import offset
 
 def adding(more):
@@ -21,7 +22,12 @@ def adding(more):
         return x + more + offset()
     return add
 
+@kernel
+def through_module():
+    return helper.offset()
+
 one, ten = adding(1), adding(10)
+assert through_module() == one(0) - 1
 print(one(0), ten(0), one(0.5), sum(one.stats.cache_hits.values()) + sum(ten.stats.cache_hits.values()))
 """
 

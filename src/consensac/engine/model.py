@@ -76,7 +76,6 @@ class Model:
 
     name: str
     formulas: Formulas
-    polish_formulas: Formulas | None = None  # the same, but with a better and dearer residual to minimize last
     sides: tuple[Side, ...]
     sample_size: int
     freedom: int
@@ -111,6 +110,10 @@ class Model:
     def difference(self, model: Any, reference: Any) -> Array:
         """How far one exported model is from another, in the coordinates of `Fit.covariance`."""
         return np.ravel(model - reference)
+
+    def polishing(self, problem: Problem, threshold: float, parameters: Array, gaussian: bool) -> Formulas:
+        """The formulas to minimize last. The rows' squared residuals are in `problem.buffer`."""
+        return self.formulas
 
     def repair(self, search: Search) -> None:
         """Offer the search better models, if its best one rests on a degenerate subset."""

@@ -88,9 +88,7 @@ class OwnProblem(Problem):
         residuals[dataset.finite_rows] = np.fmin(abs(distances), np.inf)
         return residuals
 
-    def refine(
-        self, parameters: Parameters, stages: Array, threshold: float, final: bool = False
-    ) -> tuple[Parameters, float, int]:
+    def refine(self, parameters: Parameters, stages: Array, threshold: float) -> tuple[Parameters, float, int]:
         """The user's `fit` takes no weights, so each stage is one plain least-squares fit."""
         for width, _, _, limit in stages.tolist():
             rows = np.flatnonzero(self.squares(parameters) <= (width * threshold) ** 2)

@@ -14,7 +14,7 @@ from consensac.engine.dataset import Dataset
 from consensac.numerics.memory import Array, padded
 
 if TYPE_CHECKING:
-    from consensac.engine.model import Model
+    from consensac.engine.model import Formulas, Model
 
 Parameters = Any  # an array for a compiled model, and whatever a user's own model makes
 
@@ -33,6 +33,7 @@ class Problem:
 
     accept: Callable[[Any], bool] | None = None  # the caller's constraint on exported models
     compiled = True  # false for a user's own model, which has no formulas
+    polishing: Formulas | None = None  # set for the last refinements, in place of the model's formulas
     subsampled = False  # the dataset has many more rows
     weights: Array | None = None  # for sampling
 
@@ -62,9 +63,8 @@ class Problem:
     def recast(self, model: Model, constants: Array | None = None) -> Self:
         """The same rows in the same order, for another model in the same frame."""
         other = object.__new__(type(self))
-        vars(other).update(
-            vars(self), model=model, constants=self.constants if constants is None else constants, accept=None
-        )
+        constants = self.constants if constants is None else constants
+        vars(other).update(vars(self), model=model, constants=constants, accept=None, polishing=None)
         return other
 
     @property
@@ -126,17 +126,15 @@ class Problem:
         operations.measure_fine(measure, parameters, self.constants, table, unit, out)
         return out
 
-    def refine(
-        self, parameters: Parameters, stages: Array, threshold: float, final: bool = False
-    ) -> tuple[Parameters, float, int]:
+    def refine(self, parameters: Parameters, stages: Array, threshold: float) -> tuple[Parameters, float, int]:
         """Refit to the inliers, stage after stage, and `measure` the result at the threshold.
 
         A stage is a row of four: a multiple of the threshold, the loss's softness, the most steps,
-        and the most inliers to use. The `final` refinement minimizes the model's polishing residual.
+        and the most inliers to use.
         """
         formulas = self.model.formulas
         callbacks = callbacks_for(formulas)
-        linearize = callbacks_for(self.model.polish_formulas or formulas).linearize if final else callbacks.linearize
+        linearize = callbacks_for(self.polishing).linearize if self.polishing else callbacks.linearize
         refined = parameters.copy()
         gain, inliers = operations.refine(
             callbacks.measure, linearize, callbacks.move, refined, self.constants, self.coarse, self.fine,
@@ -147,8 +145,8 @@ class Problem:
     def minimize(
         self, parameters: Parameters, threshold: float, softness: float, steps: int, everything: bool = False
     ) -> Parameters:
-        """Minimize the polishing residual in float64 alone: over these rows, or over the whole dataset."""
-        formulas = self.model.polish_formulas or self.model.formulas
+        """Minimize the robust loss in float64 alone: over these rows, or over the whole dataset."""
+        formulas = self.polishing or self.model.formulas
         callbacks = callbacks_for(formulas)
         table, moved = self.dataset.table if everything else self.fine, parameters.copy()
         operations.minimize(

@@ -20,7 +20,7 @@ _SHARPER = 8
 
 def recover(search: Search) -> None:
     model = search.problem.model
-    if model.matched and model.sample_size > 4:  # smaller models cannot bend to a crowd
+    if model.matched and model.sample_size > 2:  # smaller models seldom collapse onto a crowd
         _look_past_crowds(search)
     if search.samples >= search.budget and search.method.stopping.reached(search) < 0.5:
         _complete(search)
@@ -29,7 +29,7 @@ def recover(search: Search) -> None:
 
 
 def _look_past_crowds(search: Search) -> None:
-    """Many matches to nearly one spot all fit a model with its epipole there. Search again without them."""
+    """Many matches to nearly one spot all fit a model that collapses, or has its epipole, there. Search again without them."""
     assert search.best is not None
     problem, before, threshold = search.problem, search.best, search.threshold
     if independent_inliers(problem, before.parameters, threshold) > 0.7 * before.inliers:

@@ -122,19 +122,22 @@ def _shells(
     problem: Problem, parameters: Parameters, threshold: float, narrowing: float
 ) -> Iterator[tuple[float, float, float]]:
     """(Inliers, rows in a wider band, the chance of one of those to be an inlier), at several radii."""
-    spread, model = problem.dataset.spread, problem.model
+    spread, dimension = problem.dataset.spread, problem.model.residual_dimension
     squares = np.sort(problem.squares(parameters))
-    for radius in _radii(squares, threshold, model.sample_size, narrowing):
+
+    def within(radius: float) -> int:
+        return int(squares.searchsorted(np.float32(radius**2), "right"))
+
+    for radius in _radii(squares, threshold, problem.model.sample_size, narrowing):
+        width = _on_lattice(problem, radius, inliers := within(radius))
         # The band is narrow enough for the background to be about flat: denser by half at the most.
-        inliers = int(squares.searchsorted(np.float32(radius**2), "right"))
-        width = _on_lattice(problem, radius, inliers)
         outer = max(4 * width, math.sqrt(width * spread) if width == radius else spread)
+        nearby, everywhere = within(outer), within(spread)
         if (ratio := width / min(outer, problem.dataset.extent)) < 0.4:
-            yield (
-                inliers,
-                int(squares.searchsorted(np.float32(outer**2), "right")),
-                1.5 * ratio**model.residual_dimension,
-            )
+            yield inliers, nearby, 1.5 * ratio**dimension
+        # Few rows leave that band too empty to tell. A wider one serves, unless they are denser nearby.
+        if outer < spread and nearby - inliers <= 2 * (everywhere - inliers) * (outer / spread) ** dimension + 1:
+            yield inliers, everywhere, 2 * (width / spread) ** dimension
 
 
 @kernel

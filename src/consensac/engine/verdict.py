@@ -32,7 +32,7 @@ def count_rows(problem: Problem) -> Verdict | None:
     if problem.count < needed:
         return (
             Status.NO_MODEL,
-            f"too few rows: a {model.name} needs more than {needed} {kind}rows, not {problem.count}",
+            f"too few rows: the {model.name} needs more than {needed} {kind}rows, not {problem.count}",
         )
     return (Status.NO_MODEL, f"{needed} {kind}rows are exactly a minimal sample, so nothing confirms the {model.name}")
 
@@ -61,8 +61,8 @@ def judge(search: Search) -> Verdict:
     if best is None:
         return _nothing_found(search)
     return Status.NO_MODEL, (
-        f"the best support, {best.inliers} of {search.problem.count}, is what chance gives: any {model.sample_size} "
-        f"rows fit, about {support.expected:.1f} more are expected, and it is the best of {search.hypotheses} tries"
+        f"the best support, {best.inliers} of {search.problem.count}, is what chance gives: a sample of {model.sample_size} "
+        f"always fits, about {support.expected:.1f} more are expected, and it is the best of {search.hypotheses} tries"
     )
 
 
@@ -81,7 +81,7 @@ def _inliers_on_flat(search: Search, problem: Problem) -> str | None:
         if side.span and (rows := rows_off_flat(problem, side, start, threshold, tolerance)) is not None:
             free = model.sample_size - side.span + (side.span == model.sample_size)
             if not judge_support(problem.subset(rows, search.key), parameters, threshold, math.inf, free).significant:
-                return f"the inliers in {side.name} {FLATS[side.span - 1]}, which does not determine a {model.name}"
+                return f"the inliers of `{side.name}` {FLATS[side.span - 1]}, which does not determine the {model.name}"
         start += side.width
     return None
 
@@ -92,6 +92,8 @@ def _all_on_flat(problem: Problem) -> str | None:
     for side in problem.model.sides:
         rows = rows_off_flat(problem, side, start, 1.0, FINEST) if side.span else None
         if rows is not None and not len(rows):
-            return f"the points of {side.name} {FLATS[side.span - 1]}, which does not determine a {problem.model.name}"
+            return (
+                f"the rows of `{side.name}` {FLATS[side.span - 1]}, which does not determine the {problem.model.name}"
+            )
         start += side.width
     return None

@@ -63,7 +63,6 @@ class AffineFundamental(Fundamental):
 
     name = "affine fundamental matrix"
     formulas = Formulas(_solve, _residual, _jacobian, _move, columns=4, size=5, step_size=5, normals=_normals)
-    polish_formulas = None
     sample_size, freedom = 4, 4
 
     def export(self, parameters: Array, frame: Frame) -> Array:

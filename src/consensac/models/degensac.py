@@ -31,7 +31,7 @@ class Degensac(Optimizer):
 
     def check(self, search: Search) -> None:
         if not isinstance(search.problem.model, Fundamental):
-            raise InputError(f"DEGENSAC is for a fundamental matrix, not a {search.problem.model.name}")
+            raise InputError(f"DEGENSAC is for a fundamental matrix, not the {search.problem.model.name}")
         if self.then:
             self.then.check(search)
 

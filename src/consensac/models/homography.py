@@ -1,11 +1,13 @@
 """The homography between two views of a plane, from four matches."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from consensac.engine.dataset import Frame
 from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.problem import Problem
 from consensac.errors import InputError
 from consensac.models.homography_errors import linear_equations, sampson_jacobian, sampson_residual
 from consensac.models.projective import after_normalizing, move_on_sphere, radial
@@ -111,6 +113,22 @@ def _export(parameters: Array, centre: Array, scale: Array, H: Array) -> None:
             H[i, j] /= divisor
 
 
+@kernel
+def _noisy_in_both(parameters: Array, table: Array, squares: Array, threshold: float) -> bool:
+    """Whether the inliers' errors are smaller in the symmetric metric, when that is scaled to the same volume."""
+    H, plain, symmetric, count = head(parameters, 9), 0.0, 0.0, 0
+    for row in range(len(squares)):
+        if squares[row] <= threshold * threshold and count < 128:
+            u, v, w = transfer(H, table[0, row], table[1, row])
+            a, b, c, d = (H[0] - u * H[6]) * w, (H[1] - u * H[7]) * w, (H[3] - v * H[6]) * w, (H[4] - v * H[7]) * w
+            du, dv, shrink = u - table[2, row], v - table[3, row], (a * d - b * c) ** -2
+            backward = ((d * du - b * dv) ** 2 + (a * dv - c * du) ** 2) * shrink
+            volume = math.sqrt(1 + (1 + a * a + b * b + c * c + d * d) * shrink)
+            plain += math.sqrt(du * du + dv * dv)
+            symmetric, count = symmetric + math.sqrt((du * du + dv * dv + backward) / volume), count + 1
+    return symmetric < 0.99 * plain
+
+
 class Homography(Model):
     """`x2 ~ H x1`. The residual is the "transfer" distance in image 2, or the "sampson" distance in both images."""
 
@@ -119,8 +137,7 @@ class Homography(Model):
         _solve, _residual, _jacobian, move_on_sphere, columns=4, size=9, step_size=9,
         normals=radial, equations=linear_equations, reframe=reframe_homography,
     )  # fmt: skip
-    # Noise in image 1 biases a fit of the transfer distance, most of all between oblique views.
-    polish_formulas = replace(formulas, residual=_symmetric_residual, jacobian=_symmetric_jacobian)
+    symmetric = replace(formulas, residual=_symmetric_residual, jacobian=_symmetric_jacobian)
     sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
     sample_size, freedom, residual_dimension = 4, 8, 2
     max_samples = 100_000
@@ -132,6 +149,14 @@ class Homography(Model):
             raise InputError(f"error must be 'transfer' or 'sampson', not {error!r}")
         return super().__new__(_SampsonHomography if error == "sampson" else cls)
 
+    def polishing(self, problem: Problem, threshold: float, parameters: Array, gaussian: bool) -> Formulas:
+        """Weigh both images, unless the residuals look just like Gaussian noise in image 2.
+
+        Between oblique views, noise in image 1 biases a fit of the transfer distance.
+        """
+        both = not gaussian or _noisy_in_both(parameters, problem.fine, problem.buffer, threshold)
+        return self.symmetric if both else self.formulas
+
     def export(self, parameters: Array, frame: Frame) -> Array:
         H = np.empty((3, 3))
         _export(parameters, frame.centre, frame.scale, H)
@@ -139,7 +164,7 @@ class Homography(Model):
 
 
 class _SampsonHomography(Homography):
-    formulas = polish_formulas = replace(Homography.formulas, residual=sampson_residual, jacobian=sampson_jacobian)
+    formulas = symmetric = replace(Homography.formulas, residual=sampson_residual, jacobian=sampson_jacobian)
     shared_scale = True
 
     def __repr__(self) -> str:

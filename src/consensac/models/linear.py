@@ -37,11 +37,9 @@ class _LinearProblem(Problem):
         size = self.model.sample_size
         return max(8, min(super().largest_block, 100_000_000 // (size * (size * size + self.count))))
 
-    def refine(
-        self, parameters: Parameters, stages: Array, threshold: float, final: bool = False
-    ) -> tuple[Parameters, float, int]:
+    def refine(self, parameters: Parameters, stages: Array, threshold: float) -> tuple[Parameters, float, int]:
         """However few inliers a stage is allowed, there must be several for each coefficient."""
-        return super().refine(parameters, np.maximum(stages, (0, 0, 0, 8 * self.model.sample_size)), threshold, final)
+        return super().refine(parameters, np.maximum(stages, (0, 0, 0, 8 * self.model.sample_size)), threshold)
 
 
 class Linear(Model):

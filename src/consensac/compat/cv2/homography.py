@@ -17,7 +17,7 @@ from consensac.numerics.memory import Array
 class _OneWayHomography(Homography):
     """OpenCV's least squares minimize the distance in image 2 alone."""
 
-    polish_formulas = Homography.formulas
+    symmetric = Homography.formulas
 
 
 def findHomography(*arguments: Any, **keywords: Any) -> Estimate:

@@ -36,7 +36,7 @@ class Completion(Polish):
 
     def check(self, search: Search) -> None:
         if search.problem.model.formulas.equations is None:
-            raise InputError(f"QDEGSAC needs homogeneous linear equations, which a {search.problem.model.name} lacks")
+            raise InputError(f"QDEGSAC needs homogeneous linear equations, which the {search.problem.model.name} lacks")
 
     def polish(self, search: Search) -> None:
         problem, rng = search.problem, np.random.default_rng(search.key)

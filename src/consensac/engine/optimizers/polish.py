@@ -33,10 +33,11 @@ class RobustPolish(Polish):
             parameters, _, _ = problem.refine(parameters, _stages(1.0), search.threshold)
             if estimate := search.noise_threshold(parameters, noise.FINAL_COVERAGE):
                 search.retune(estimate)
+        problem.measure(parameters, search.threshold)
         if softness is None:
-            problem.measure(parameters, search.threshold)
             softness = _best_softness(problem.buffer, search.threshold, problem.model.residual_dimension)
-        parameters, gain, inliers = problem.refine(parameters, _stages(softness), search.threshold, final=True)
+        problem.polishing = problem.model.polishing(problem, search.threshold, parameters, softness == 0)
+        parameters, gain, inliers = problem.refine(parameters, _stages(softness), search.threshold)
         epipolar = problem.model.matched and problem.model.residual_dimension == 1
         if epipolar and (sound := without_levers(problem, parameters, search.threshold)) is not None:
             search.fitted = problem.subset(sound, search.key)
@@ -45,6 +46,7 @@ class RobustPolish(Polish):
         if search.final_threshold < search.threshold or problem.subsampled:
             parameters = _precisely(search, parameters, softness)
             gain, inliers = problem.measure(parameters, search.threshold)
+        problem.polishing = None
         if inliers >= 0.7 * search.best.inliers and problem.admits(parameters):
             search.best = search.method.score.adopt(search, parameters, gain, inliers)
             if epipolar and search.automatic and search.threshold > search.finest:
