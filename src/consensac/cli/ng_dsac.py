@@ -6,22 +6,18 @@ from typing import Annotated
 import typer
 
 from consensac.cli import NO_MODEL
+from consensac.cli.options import AsJson
+from consensac.cli.training import Device, InitialSteps, Output, Seed, Steps, report_losses
 
 Photo = Annotated[Path, typer.Argument(metavar="PHOTO", help="An image file.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
-Output = Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="The weights to write.")]
-InitialSteps = Annotated[int, typer.Option(min=0, help="Steps of the initialization.")]
-Steps = Annotated[int, typer.Option(min=0, help="Steps end to end.")]
 Guidance = Annotated[bool, typer.Option(help="Learn sampling weights (NG-DSAC), or not (DSAC).")]
-Device = Annotated[str, typer.Option(help="A PyTorch device, such as cuda.")]
 
 
 def horizon(
     photo: Photo,
     plot: Annotated[Path | None, typer.Option(metavar="PICTURE", help="Draw the line and its points.")] = None,
     weights: Annotated[Path | None, typer.Option(metavar="FILE", help="From `train horizon`.")] = None,
-    json: Json = False,
+    json: AsJson = False,
     seed: Seed = 0,
 ) -> None:
     """Find the horizon in a photograph."""
@@ -52,16 +48,16 @@ def locate(
     K: Annotated[
         str | None, typer.Option("--K", metavar="FX,FY,CX,CY", help="Intrinsics, if not the scene's camera.")
     ] = None,
-    json: Json = False,
+    json: AsJson = False,
     seed: Seed = 0,
 ) -> None:
-    """Find the pose, x ~ K (R X + t), from which a photograph of a learned scene was taken."""
+    """Find where a photograph of a learned scene was taken: x ~ K (R X + t)."""
     from consensac import learned
     from consensac.cli.outcome import Outcome
-    from consensac.cli.request import _intrinsics
+    from consensac.cli.request import parse_intrinsics
     from consensac.io.results import to_json
 
-    fit = learned.locate(photo, scene, None if K is None else _intrinsics("K", K), seed=seed)
+    fit = learned.locate(photo, scene, None if K is None else parse_intrinsics("K", K), seed=seed)
     outcome = Outcome.of_fit(fit)
     print(to_json(outcome.record()) if json else "\n".join([outcome.headline("pose"), *outcome.details()]))
     raise typer.Exit(0 if fit else NO_MODEL)
@@ -109,7 +105,7 @@ def train_horizon(
         device=device,
         seed=seed,
     )
-    _report(losses, output)
+    report_losses(losses, output)
 
 
 def train_scene(
@@ -127,14 +123,4 @@ def train_scene(
     options = dict(locals())
     from consensac import learned
 
-    _report(learned.train_scene(**options), output)
-
-
-def _report(losses: dict[str, list[float]], output: Path) -> None:
-    from statistics import fmean
-
-    for stage, values in losses.items():
-        if values:
-            tenth = max(1, len(values) // 10)
-            print(f"{stage}: loss {fmean(values[:tenth]):.4g} at first, {fmean(values[-tenth:]):.4g} at last")
-    print(f"wrote {output}")
+    report_losses(learned.train_scene(**options), output)

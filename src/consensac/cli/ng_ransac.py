@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from consensac.cli.ng_dsac import Device, InitialSteps, Output, Seed, Steps, _report
+from consensac.cli.training import Device, InitialSteps, Output, Seed, Steps, report_losses
 
 
 def train_guide(
@@ -48,4 +48,4 @@ def train_guide(
     with checkpoint_beside(output) as checkpoint:
         network, losses = learned.train_guide(pairs, recipe, start=first, device=device, checkpoint=checkpoint)
         network.save(output)
-    _report(losses, output)
+    report_losses(losses, output)

@@ -97,7 +97,7 @@ class Request:
     @cached_property
     def camera_values(self) -> dict[str, np.ndarray]:
         """The intrinsics and distortions that were given as options."""
-        values = {name: _intrinsics(name, getattr(self, name)) for name in ("K", "K2") if self._given(name)}
+        values = {name: parse_intrinsics(name, getattr(self, name)) for name in ("K", "K2") if self._given(name)}
         for name in filter(self._given, ("distortion", "distortion2")):
             values[name] = np.array(_numbers(name, getattr(self, name)))
         return values
@@ -122,7 +122,7 @@ def _numbers(option: str, text: str, counts: tuple[int, ...] = ()) -> list[float
     return numbers
 
 
-def _intrinsics(option: str, text: str) -> np.ndarray:
+def parse_intrinsics(option: str, text: str) -> np.ndarray:
     if os.path.isfile(text):  # noqa: PTH113 (unlike Path's, it accepts text that is too long for a name)
         table = read_table(text)
         matrix = table.arrays.get(option, table.arrays.get("K1" if option == "K" else "K"))

@@ -52,11 +52,11 @@ def as_column(value: Any, name: str, length: int) -> Array:
 def _converted(value: Any, name: str) -> Array:
     if hasattr(value, "detach"):
         value = value.detach()
-    if isinstance(value, Sized) and getattr(value, "ndim", 1):
+    if isinstance(value, Sized) and getattr(value, "ndim", None) != 0:
         _check_length(len(value), name)
     try:
         if isinstance(value, np.ma.MaskedArray):
-            return value.astype(np.float64).filled(np.nan)
+            return np.ma.filled(value.astype(np.float64), np.nan)
         if hasattr(value, "to_numpy") and hasattr(value, "isna"):
             return value.to_numpy(dtype=np.float64, na_value=np.nan)
         return np.asarray(value)

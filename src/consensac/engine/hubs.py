@@ -26,7 +26,7 @@ def thin_hubs(table: Array, rows: Array, sample_size: int) -> Array:
     copies = np.diff(starts, append=len(rows))
     ranked = np.sort(copies)[::-1]
     # However many rows they hold, fewer hubs than make a sample determine nothing.
-    usual = ranked[min(max(ranked.cumsum().searchsorted(len(rows) / 2), sample_size - 1), len(ranked) - 1)]
+    usual = ranked[min(max(int(ranked.cumsum().searchsorted(len(rows) / 2)), sample_size - 1), len(ranked) - 1)]
     kept = np.ones(len(rows), bool)
     if (hubs := copies > _EXCESS * usual**2).any():
         copy_numbers = np.arange(len(rows)) - starts.repeat(copies)

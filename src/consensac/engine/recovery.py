@@ -29,7 +29,7 @@ def recover(search: Search) -> None:
 
 
 def _look_past_crowds(search: Search) -> None:
-    """Many matches to nearly one spot all fit a model that collapses, or has its epipole, there. Search again without them."""
+    """Matches to nearly one spot all fit a model that collapses, or has its epipole, there. Search without them."""
     assert search.best is not None
     problem, before, threshold = search.problem, search.best, search.threshold
     if independent_inliers(problem, before.parameters, threshold) > 0.7 * before.inliers:

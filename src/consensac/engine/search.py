@@ -91,7 +91,7 @@ class Search:
 
     def nested(self, problem: Problem, budget: int, widening: float = 1.0) -> Search:
         """Run a quick search of its own on another problem in the same frame."""
-        method = _unoptimized(type(self.method))
+        method = _unoptimized()
         inner = Search(
             problem, method, method.sampler_for(None), widening * self.threshold,
             budget, 0.99, self.key + 1, self.deadline,
@@ -164,5 +164,7 @@ class Search:
 
 
 @cache
-def _unoptimized(kind: type[Method]) -> Method:
-    return kind(optimizer=None)
+def _unoptimized() -> Method:
+    from consensac.engine.method import Method  # its default parts import this module
+
+    return Method(optimizer=None)

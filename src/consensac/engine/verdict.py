@@ -56,13 +56,14 @@ def judge(search: Search) -> Verdict:
         # On a flat, wrong pairings fit as well as right ones, and that is the cause to name.
         if 2 * best.inliers > problem.count and (cause := _inliers_on_flat(search, problem)):
             return Status.DEGENERATE, cause
-    if cause := _all_on_flat(problem) or (best is None and model.degeneracy(search)):
+    if cause := _all_on_flat(problem) or (None if best else model.degeneracy(search)):
         return Status.DEGENERATE, cause
     if best is None:
         return _nothing_found(search)
     return Status.NO_MODEL, (
-        f"the best support, {best.inliers} of {search.problem.count}, is what chance gives: a sample of {model.sample_size} "
-        f"always fits, about {support.expected:.1f} more are expected, and it is the best of {search.hypotheses} tries"
+        f"the best support, {best.inliers} of {search.problem.count}, is what chance gives: "
+        f"a sample of {model.sample_size} always fits, about {support.expected:.1f} more are expected, "
+        f"and it is the best of {search.hypotheses} tries"
     )
 
 

@@ -1,36 +1,8 @@
-"""Neural-guided sampling: NG-RANSAC and NG-DSAC (Brachmann and Rother, ICCV 2019)."""
+"""Neural-guided sampling: NG-RANSAC and NG-DSAC (Brachmann and Rother, ICCV 2019).
 
-import pkgutil
-from typing import Any
+The public names are listed in `__init__.pyi`. Only those for training need PyTorch.
+"""
 
-# Each public name and its module. They load on first use, since only training needs PyTorch.
-_EXPORTS = {
-    "guide": "guidance.inference",
-    "load_guide": "guidance.inference",
-    "GuideRecipe": "guidance.recipe",
-    "train_guide": "guidance.training",
-    "Pair": "guidance.pairs",
-    "generate_pair": "guidance.scenes",
-    "read_pair": "guidance.folders",
-    "DSAC": "dsac",
-    "Horizon": "horizon.estimate",
-    "find_horizon": "horizon.estimate",
-    "train_horizon": "horizon.train",
-    "Scene": "scene.locate",
-    "locate": "scene.locate",
-    "train_scene": "scene.train",
-    "generate_scene": "scene.generated",
-}
+from consensac.lazy import names_from_stub
 
-__all__ = list(_EXPORTS)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _EXPORTS:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    value = globals()[name] = pkgutil.resolve_name(f"{__name__}.{_EXPORTS[name]}:{name}")
-    return value
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_EXPORTS})
+__getattr__, __dir__, __all__ = names_from_stub(__name__, __file__)

@@ -12,19 +12,13 @@ from consensac.models.homography import Homography, transfer
 from consensac.models.parallax import dominant_transfer, has_parallax, holding_noise, recover_from_plane
 from consensac.models.projective import after_normalizing
 from consensac.models.reframing import reframe_fundamental
-from consensac.numerics.algebra import cofactors, cross, dot, null_space, rescale
+from consensac.numerics.algebra import cofactors, cross, dot, frobenius, null_space, rescale, singular_in_pencil
 from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Lanes, Vector, splat, sqrt, where
 from consensac.numerics.memory import Array, head, scratch
-from consensac.numerics.roots import cubic_roots
 
 _ROUGHER = 3.0
 _FLAT = "one homography explains the matches: a flat scene, or a camera that did not move or only turned"
-
-
-@inline
-def _inner(A: Vector, B: Vector) -> Lanes:
-    return dot(A[0:3], B[0:3]) + dot(A[3:6], B[3:6]) + dot(A[6:9], B[6:9])
 
 
 @callback
@@ -37,9 +31,7 @@ def _solve(sample: Array, constants: Array, solutions: Array) -> int:
     for j in range(9):  # an odd turn, since tidy scenes can make a basis matrix singular: a root at infinity
         pencil[0, j], pencil[1, j] = (0.8 * pencil[0, j] + 0.6 * pencil[1, j], 0.8 * pencil[1, j] - 0.6 * pencil[0, j])
     A, B = head(pencil[0], 9), head(pencil[1], 9)
-    of_A, of_B = cofactors(A), cofactors(B)
-    lead = 1 / dot(A[0:3], of_A[0:3])
-    roots = cubic_roots(_inner(of_A, B) * lead, _inner(of_B, A) * lead, dot(B[0:3], of_B[0:3]) * lead)
+    roots = singular_in_pencil(A, B)
     for index in range(3):
         damper = 1 / (1 + abs(roots[index]))
         for j in range(9):
@@ -94,7 +86,7 @@ def _move(F: Array, constants: Array, step: Array, moved: Array) -> None:
     for _ in range(8):  # Newton's method on the determinant
         M = head(moved, 9)
         C = cofactors(M)
-        excess = dot(M[0:3], C[0:3]) / _inner(C, C)
+        excess = dot(M[0:3], C[0:3]) / frobenius(C, C)
         for j in range(9):
             moved[j] -= excess * C[j]
         if abs(excess) < 1e-9:

@@ -8,11 +8,10 @@ import numpy as np
 
 from consensac.models.rotations import aligning, axes, longest_row, mapped, transposed
 from consensac.models.vectors import minus, plus, times, unit
-from consensac.numerics.algebra import cofactors, cross, dot
+from consensac.numerics.algebra import cofactors, cross, dot, singular_in_pencil
 from consensac.numerics.kernel import callback, inline
-from consensac.numerics.lanes import Lanes, Vector, bits, copysign, splat, sqrt, where
+from consensac.numerics.lanes import Vector, bits, copysign, splat, sqrt, where
 from consensac.numerics.memory import Array, head, put, scratch
-from consensac.numerics.roots import cubic_roots
 
 
 @callback
@@ -47,9 +46,7 @@ def _depth_directions(squares: Vector, cosines: Vector, directions: Array) -> No
     # Weights at right angles to the squares make a homogeneous conic. Odd ones keep symmetry from making it singular.
     weights = unit(cross(squares, (0.9, -0.55, -0.2)))
     A, B = _conic(weights, cosines), _conic(unit(cross(squares, weights)), cosines)
-    of_A, of_B = cofactors(A), cofactors(B)
-    lead = 1 / dot(A[0:3], of_A[0:3])
-    root = cubic_roots(_inner(of_A, B) * lead, _inner(of_B, A) * lead, dot(B[0:3], of_B[0:3]) * lead)[0]
+    root = singular_in_pencil(A, B)[0]
     pair, conic = scratch(root, 9), scratch(root, 9)
     for j in range(9):
         pair[j], conic[j] = root * A[j] + B[j], A[j] - root * B[j]
@@ -73,8 +70,3 @@ def _conic(weights: Vector, cosines: Vector) -> Vector:
     a, b, c = weights
     u, v, w = -a * cosines[0], -b * cosines[1], -c * cosines[2]
     return b + c, w, v, w, a + c, u, v, u, a + b
-
-
-@inline
-def _inner(A: Vector, B: Vector) -> Lanes:
-    return dot(A[0:3], B[0:3]) + dot(A[3:6], B[3:6]) + dot(A[6:9], B[6:9])

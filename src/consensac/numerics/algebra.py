@@ -3,6 +3,7 @@
 from consensac.numerics.kernel import inline
 from consensac.numerics.lanes import Lanes, Vector, copysign, maximum, sqrt
 from consensac.numerics.memory import Array
+from consensac.numerics.roots import cubic_roots
 
 
 @inline
@@ -64,3 +65,17 @@ def _reflect(mirrors: Array, k: int, vectors: Array, i: int) -> None:
         along += mirrors[k, j] * vectors[i, j]
     for j in range(k, mirrors.shape[1]):
         vectors[i, j] -= along * mirrors[k, j]
+
+
+@inline
+def frobenius(A: Vector, B: Vector) -> Lanes:
+    """The dot product of two matrices."""
+    return dot(A[0:3], B[0:3]) + dot(A[3:6], B[3:6]) + dot(A[6:9], B[6:9])
+
+
+@inline
+def singular_in_pencil(A: Vector, B: Vector) -> Vector:
+    """The three x at which `x A + B` is singular. The first is always real; the others may be NaN."""
+    of_A, of_B = cofactors(A), cofactors(B)
+    lead = 1 / dot(A[0:3], of_A[0:3])
+    return cubic_roots(frobenius(of_A, B) * lead, frobenius(of_B, A) * lead, dot(B[0:3], of_B[0:3]) * lead)

@@ -70,6 +70,8 @@ def _ingredients(function: Any, seen: set[Any]) -> Iterator[str]:
     yield from map(_file_digest, [inspect.getfile(function), *_IMPLICIT_SOURCES])
     cells = (cell.cell_contents for cell in function.__closure__ or ())
     values = {name: function.__globals__.get(name) for name in _names(function.__code__)}
+    for module in list(filter(inspect.ismodule, values.values())):
+        values |= {f"{module.__name__}.{name}": vars(module).get(name) for name in _names(function.__code__)}
     for name, value in (values | dict(zip(function.__code__.co_freevars, cells, strict=True))).items():
         helper = getattr(value, "py_func", None) or getattr(value, "_defn", None)
         if inspect.isfunction(helper):

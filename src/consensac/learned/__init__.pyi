@@ -1,0 +1,15 @@
+from .dsac import DSAC as DSAC
+from .guidance.folders import read_pair as read_pair
+from .guidance.inference import guide as guide
+from .guidance.inference import load_guide as load_guide
+from .guidance.pairs import Pair as Pair
+from .guidance.recipe import GuideRecipe as GuideRecipe
+from .guidance.scenes import generate_pair as generate_pair
+from .guidance.training import train_guide as train_guide
+from .horizon.estimate import Horizon as Horizon
+from .horizon.estimate import find_horizon as find_horizon
+from .horizon.train import train_horizon as train_horizon
+from .scene.generated import generate_scene as generate_scene
+from .scene.locate import Scene as Scene
+from .scene.locate import locate as locate
+from .scene.train import train_scene as train_scene
