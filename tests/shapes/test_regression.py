@@ -71,6 +71,31 @@ def test_a_cluster_of_outlying_features_does_not_pull_the_fit(rng):
     assert abs(predictions(cs.find_linear(X, y), X) - truth)[400:].max() < 0.1
 
 
+@pytest.mark.parametrize("threshold", [None, 0.3])
+@pytest.mark.parametrize("copies", [[60], [600], [40, 40, 40, 40], [8000]])
+def test_padding_does_not_pull_the_fit(rng, copies, threshold):
+    X, y, truth, sound = table(rng, 200, 2, 0.1)
+    padding = np.repeat(-np.arange(len(copies)) * 7.0, copies)
+    fit = cs.find_linear(np.vstack([X, padding[:, None] * (1, 1)]), np.append(y, padding), threshold=threshold)
+    assert abs(predictions(fit, X) - truth).max() < 0.06
+    assert fit.inliers[:200][sound].mean() > 0.97
+
+
+@pytest.mark.parametrize("noise", [0.5, 1.15, 3])
+@pytest.mark.parametrize("rows, values, step", [(300, 20, 1), (300, 20, 0.1), (300, 200, 0.25), (5000, 5, 1)])
+def test_rounding_makes_no_false_peak(rng, rows, values, step, noise):
+    x, sound = rng.integers(0, values, rows), rng.random(rows) > 0.1
+    y = np.round(2 * x + 1 + rng.normal(0, noise, rows)) + ~sound * rng.uniform(-50, 50, rows)
+    fit = cs.find_linear(step * x, step * y)
+    assert fit.inliers[sound].mean() > 0.98
+    assert abs(predictions(fit, step * x[:, None]) / step - 2 * x - 1).max() < 0.3 * noise
+
+
+def test_exact_whole_numbers_stay_exact(rng):
+    x, errors = rng.integers(0, 4, 400), rng.choice([0, 0, 0, -9, 9], 400)
+    assert (cs.find_linear(x, 2 * x + 1 + errors).inliers == (errors == 0)).all()
+
+
 def test_missing_values_are_outliers_and_the_fit_pickles(rng):
     X, y, _, _ = table(rng, 100, None, 0, X=np.column_stack([rng.normal(size=100), np.ones(100)]))
     X[3, 1] = y[5] = np.nan

@@ -7,6 +7,7 @@ from scipy.optimize import least_squares
 from shape_scenes import cluttered, patch, pipe, ring, segment
 
 import consensac as cs
+from consensac.engine.search import FIRST_BLOCK, Search
 from consensac.models.normals import estimate_normals
 
 UP = (0, 0, 1)
@@ -87,6 +88,48 @@ def test_cylinder(rng, given):
     np.testing.assert_allclose(fit.model.direction, (0.6, 0, 0.8), atol=0.003)
     assert np.linalg.norm(np.cross(fit.model.point - 50, fit.model.direction)) < 0.06
     assert fit.inliers[-5:].all()
+
+
+@pytest.mark.parametrize("rows, outliers", [(12, 0), (20, 0), (60, 0), (40, 30)])
+def test_a_cylinder_of_few_points_needs_no_normals(rng, rows, outliers):
+    for threshold in (0.3, None) * 4:
+        points, _ = cluttered(rng, [pipe(rng, (50, 50, 50), (30, 0, 40), 20, rows, noise=0.1)[0]], outliers)
+        assert cs.find_cylinder(points, threshold=threshold).model.radius == pytest.approx(20, abs=0.25)
+
+
+def test_a_short_arc_of_a_cylinder(rng):
+    for _ in range(20):
+        surface, normals = pipe(rng, (50, 50, 50), (0, 0, 50), 20, 2400, noise=0.1)
+        fit = cs.find_cylinder(cluttered(rng, [surface[normals[:, 1] > math.cos(0.4)]], 100)[0])
+        assert fit.model.radius == pytest.approx(20, abs=2.5)
+        assert fit.threshold < 0.5
+
+
+@pytest.mark.parametrize("gap", [0.7, 1.1])
+@pytest.mark.parametrize("find, center", [(cs.find_circle, (50, 50)), (cs.find_sphere, (50, 50, 50))])
+def test_close_shells_are_not_blended(rng, find, center, gap):
+    for _ in range(8):
+        fit = find(cluttered(rng, [ring(rng, center, radius, 150, 0.1) for radius in (30, 30 + gap)], 40)[0])
+        assert min(abs(fit.model.radius - 30), abs(fit.model.radius - 30 - gap)) < 0.05
+        assert fit.threshold < 0.5
+
+
+def test_a_plane_between_two_steps_of_a_grid_keeps_both(rng):
+    points = patch(rng, (0, 0, 0.05), (90, 0, 0), (0, 90, 0), 400, noise=0.01).round(1)
+    assert cs.find_plane(points).inliers.all()
+
+
+def test_extra_searches_keep_to_the_limits(rng, monkeypatch):
+    wall = patch(rng, (0, 0, 0), (40, 0, 0), (0, 40, 0), 3000, noise=0.1)
+    points, _ = cluttered(rng, [wall, ring(rng, (70, 20, 30), 5, 150, noise=0.1)], 500)
+    draws, run = [], Search.run
+    monkeypatch.setattr(Search, "run", lambda search, *pause: (run(search, *pause), draws.append(search.samples)))
+    assert cs.find_sphere(points, radius_range=(3, 8), max_samples=300).samples <= 300
+    assert all(fit.samples <= 300 for fit in cs.find_multiple(cs.models.Plane(), points, max_samples=300).fits)
+    assert max(draws) <= 300
+    draws.clear()
+    cs.find_sphere(points, radius_range=(3, 8), time_limit=1e-9)
+    assert sum(draws) <= 3 * FIRST_BLOCK
 
 
 def test_estimated_normals(rng):

@@ -14,3 +14,4 @@ _FLATS = {2: FlatLine(), 3: Plane()}
 class Curved(Shape):
     def repair(self, search: Search) -> None:
         look_past_slices(search, _FLATS[self.sides[0].width], UNBOUNDED)
+        super().repair(search)

@@ -120,7 +120,7 @@ def _forbidden(parameters: Vector, constants: Vector) -> Vector:
 class Cylinder(RoundShape):
     """A cylinder through 3D points, with a radius in `radius_range` if that is given.
 
-    It takes `(points, normals)`, or the points alone, and then estimates their normals. Normals only
+    It takes `(points, normals)`, or the points alone, and then estimates their normals. Normals only help to
     propose cylinders: the residual is the orthogonal distance. The covariance is of `point` (across
     the axis only), `direction` and `radius`.
     """
@@ -133,6 +133,7 @@ class Cylinder(RoundShape):
     sides = Side("points", 3, span=3), Side("normals", 3, normalized=False)
     sample_size, freedom = 5, 5
     max_samples = 100_000
+    supple = True  # a short arc is roughly a cylinder about other axes too
 
     def load(self, *arrays: Any) -> Dataset:
         if len(arrays) == 1:

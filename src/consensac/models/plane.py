@@ -142,6 +142,7 @@ class Plane(Shape):
     def repair(self, search: Search) -> None:
         if self._bound[5]:
             look_past_slices(search, Plane(), UNBOUNDED)
+        super().repair(search)
 
     def export(self, parameters: Array, frame: Frame) -> FittedPlane:
         normal = parameters[:3]

@@ -6,6 +6,7 @@ from consensac.engine.model import Model
 from consensac.engine.samplers.multiscale import Multiscale
 from consensac.engine.search import Search
 from consensac.engine.significance import MARGIN, log_choose, surprise
+from consensac.models.blends import look_past_blends
 
 _FEW = 50  # rows
 
@@ -16,6 +17,11 @@ class Shape(Model):
     measured_side = 0
     residual_dimension = 1
     sampler = Multiscale()
+    supple = False  # quite another shape may fit the same points nearly as well
+
+    def repair(self, search: Search) -> None:
+        if self.residual_dimension == 1:
+            look_past_blends(search, self.supple)
 
     def confirms(self, search: Search) -> bool:
         """A few points show no background around a shape. If most are on it, chance is their whole spread."""
