@@ -45,6 +45,17 @@ def test_finds_every_instance_and_no_more(rng, model, scene, threshold, automati
     assert misclassification(found.labels, labels) < 0.07
 
 
+def parallel(rng):
+    return cluttered(rng, [segment(rng, (0, y), (100, y), 150, 0.5) for y in range(40, 65, 5)], 100)
+
+
+@pytest.mark.parametrize("scene", [staircase, parallel])
+def test_close_structures_need_no_threshold(rng, scene):
+    points, labels = scene(rng)
+    for seed in range(25):
+        assert misclassification(cs.find_multiple(cs.models.Line(), points, seed=seed).labels, labels) < 0.1
+
+
 def test_labels_agree_with_the_fits(rng):
     points, _ = crossing(rng)
     points[7] = np.nan

@@ -101,13 +101,26 @@ def _partitions(scene: Scene, instance: Instance, own: Array) -> Iterator[list[I
     if np.count_nonzero(own) <= 2 * scene.model.sample_size:
         return
     cells = _halves(scene, own)
-    yield [piece for cell in cells if (piece := scene.piece(cell, _PIECE))]
+    yield _completed(scene, instance, own, [piece for cell in cells if (piece := scene.piece(cell, _PIECE))])
     tight = 0.8 * instance.scale
-    core = scene.piece(own, 2 * _PIECE, tight)
+    core = scene.piece(own, 2 * _PIECE, tight, leap=np.inf)  # it may well be narrower than its noise
     if core and (rest := scene.piece(own & (core.squares > (3 * tight) ** 2), _PIECE)):
-        yield [core, rest]
+        yield _completed(scene, instance, own, [core, rest])
     if scene.threshold is None and instance.threshold > _BROAD * scene.problem.dataset.spread:
         yield _local_pieces(scene, instance, cells)
+
+
+def _completed(scene: Scene, instance: Instance, own: Array, pieces: list[Instance]) -> list[Instance]:
+    """A broad instance may hold more than two. Add pieces as tight as these, for the rows that they leave."""
+    while 0 < len(pieces) < _MOST_SPLITS and not scene.late:
+        widest = max(piece.threshold for piece in pieces)
+        left = own & np.all([piece.squares > piece.threshold**2 for piece in pieces], axis=0)
+        if widest > 0.5 * instance.threshold or np.count_nonzero(left) < 0.12 * np.count_nonzero(own):
+            break
+        if not (piece := scene.piece(left, _PIECE, pieces[0].threshold)):
+            break
+        pieces.append(piece)
+    return pieces
 
 
 def _local_pieces(scene: Scene, instance: Instance, cells: Sequence[Array]) -> list[Instance]:

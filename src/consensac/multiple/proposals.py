@@ -46,12 +46,13 @@ def _is_sharp(instance: Instance, free: Array) -> bool:
 
 def _is_peak(scene: Scene, instance: Instance) -> bool:
     """Whether it is denser than its surroundings, counting explained rows too: the fringe of a plane is not."""
-    model, reach = scene.model, 2.5
-    nearby = int(np.count_nonzero(instance.squares <= (reach * instance.threshold) ** 2))
-    size, chance = model.sample_size, 1.1 / reach**model.residual_dimension
-    if nearby <= 1.2 * len(instance.inliers):
-        return True
-    return surprise(len(instance.inliers) - size, nearby - size, chance) > MARGIN
+    size, inliers = scene.model.sample_size, len(instance.inliers)
+    for reach in 2.5, 1.5:  # the narrower band ends in the gap before a close parallel one
+        nearby = int(np.count_nonzero(instance.squares <= (reach * instance.threshold) ** 2))
+        chance = 1.1 / reach**scene.model.residual_dimension
+        if nearby <= (1 + 0.08 * reach) * inliers or surprise(inliers - size, nearby - size, chance) > MARGIN:
+            return True
+    return False
 
 
 def _sharp_local(scene: Scene, free: Array, search: Search) -> Instance | None:

@@ -21,6 +21,7 @@ from consensac.presets import resolve_method
 _SAMPLER = Multiscale(delay=0)
 REFIT = np.array([(1.0, 4.0, 2, np.inf)] * 2)
 _REFIT_ROWS = 2048
+_LEAP = 3  # an estimate that widens a threshold so much has taken in the next structure
 _FINEST_SCALE = 1 / 8  # of the threshold: finer detail is no reason to tell instances apart
 
 
@@ -65,12 +66,12 @@ class Scene:
             return self.model.degeneracy(search) is not None
         return status is Status.OK
 
-    def piece(self, mask: Array, budget: int, threshold: float | None = None) -> Instance | None:
+    def piece(self, mask: Array, budget: int, threshold: float | None = None, leap: float = _LEAP) -> Instance | None:
         """The best instance among some rows, searched for at the call's threshold or another."""
         search = self.search(mask & (np.cumsum(mask) <= _REFIT_ROWS), budget, threshold)
         if search.best is None or not (self.model.matched or judge(search)[0] is Status.OK):
             return None
-        return self.instance(search.best.parameters, self.threshold or search.threshold, mask, search)
+        return self.instance(search.best.parameters, self.threshold or search.threshold, mask, search, leap)
 
     def refitted(self, instance: Instance, own: Array, free: Array) -> Instance | None:
         """Fitted again to its own rows. None if too few are left."""
@@ -81,7 +82,9 @@ class Scene:
         parameters = parameters if self.problem.admits(parameters) else instance.parameters
         return self.instance(parameters, instance.threshold, own | free, instance.search)
 
-    def instance(self, parameters: Parameters, threshold: float, mask: Array, search: Search) -> Instance | None:
+    def instance(
+        self, parameters: Parameters, threshold: float, mask: Array, search: Search, leap: float = _LEAP
+    ) -> Instance | None:
         """With its noise, and perhaps its threshold, measured on these rows. None if it has too few of them."""
         problem, size, dimension = self.problem, self.model.sample_size, self.model.residual_dimension
         squares = problem.squares(parameters).copy()
@@ -90,7 +93,9 @@ class Scene:
             return None
         if self.threshold is None:
             estimate = noise.estimate_threshold(problem, squares[mask], threshold, noise.FINAL_COVERAGE)
-            threshold = min(estimate or threshold, 0.6 * problem.dataset.extent)
+            if estimate and estimate < leap * threshold:
+                threshold = estimate
+            threshold = min(threshold, 0.6 * problem.dataset.extent)
         threshold, middle = max(threshold, search.finest), (len(own) + size) // 2  # a sample's rows fit for free
         scale = math.sqrt(np.partition(own, middle)[middle] / (dimension if dimension > 1 else 2 / 3))
         inliers = np.flatnonzero(squares <= threshold**2)
