@@ -98,10 +98,10 @@ def test_a_cylinder_of_few_points_needs_no_normals(rng, rows, outliers):
 
 
 def test_a_short_arc_of_a_cylinder(rng):
-    for _ in range(20):
+    for threshold in (None, 0.3) * 10:
         surface, normals = pipe(rng, (50, 50, 50), (0, 0, 50), 20, 2400, noise=0.1)
-        fit = cs.find_cylinder(cluttered(rng, [surface[normals[:, 1] > math.cos(0.4)]], 100)[0])
-        assert fit.model.radius == pytest.approx(20, abs=2.5)
+        fit = cs.find_cylinder(cluttered(rng, [surface[normals[:, 1] > math.cos(0.4)]], 100)[0], threshold=threshold)
+        assert fit.model.radius == pytest.approx(20, abs=1)
         assert fit.threshold < 0.5
 
 
