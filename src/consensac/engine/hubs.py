@@ -3,6 +3,8 @@
 In discrete data repeats are evidence. But every model through a hub gets all its copies, whatever the rest says.
 """
 
+import math
+
 import numpy as np
 
 from consensac.numerics.memory import Array
@@ -10,15 +12,17 @@ from consensac.numerics.memory import Array
 _EXCESS = 4  # copies, over the square of the usual number: the popular rows of a discrete table vary widely
 
 
-def row_keys(columns: Array) -> Array:
-    """A number for each row of a `[column, row]` table, equal only for equal rows."""
-    weights = np.cos(np.arange(len(columns))) / len(columns)
-    return (columns * weights[:, None]).sum(axis=0)  # a matrix product may round equal rows differently
+def row_keys(table: Array, rows: Array) -> Array:
+    """A number for each of these rows of a `[column, row]` table, equal only for equal rows."""
+    keys = np.zeros(len(rows))
+    for index, column in enumerate(table):  # a matrix product may round equal rows differently
+        keys += column.take(rows) * (math.cos(index) / len(table))
+    return keys
 
 
 def thin_hubs(table: Array, rows: Array, sample_size: int) -> Array:
     """The rows in their order, with no more copies of a hub than the median row has."""
-    keys = row_keys(table.take(rows, axis=1))
+    keys = row_keys(table, rows)
     ordered = np.sort(keys)
     if not (ordered[_EXCESS:] == ordered[:-_EXCESS]).any():
         return rows

@@ -66,6 +66,8 @@ def consult_majority(search: Search) -> None:
         return
     assert search.best is not None
     trimmed = _trimmed(search, table)
+    if time.perf_counter() > search.deadline:
+        return  # a start that was cut short would grow to take in the outliers
     step = _rounding_step(table, trimmed) or _rounding_step(table, search.best.parameters)
     parameters, threshold = _grown(table, trimmed, max(least_threshold(problem), 1.25 * step))
     if not (math.isfinite(threshold) and problem.admits(parameters)):
@@ -107,24 +109,24 @@ def _trimmed(search: Search, table: Table) -> Array:
     starts = [search.best.parameters, table.refit(zero, np.arange(table.rows)), table.refit(zero, central)]
     if table.rows < _SMALL:  # luck in the noise then makes many local minima
         samples = np.random.default_rng(search.key).random((_SAMPLES // 20, table.rows)).argsort()[:, : table.size]
-        starts += list(_concentrated(table, part.solve(samples.copy()).parameters, 2)[1][:10])
-    costs, models = _concentrated(table, np.array(starts))
+        starts += list(_concentrated(search, table, part.solve(samples.copy()).parameters, 2)[1][:10])
+    costs, models = _concentrated(search, table, np.array(starts))
     widening = max(1.5 * math.sqrt(costs[0] / table.half), search.finest) / search.threshold
     if found := search.nested(part, min(search.budget, _SAMPLES), widening).best:
-        other_costs, others = _concentrated(table, found.parameters[None])
+        other_costs, others = _concentrated(search, table, found.parameters[None])
         if other_costs[0] < costs[0]:
             return others[0]
     return models[0]
 
 
-def _concentrated(table: Table, models: Array, steps: int = _STEPS) -> tuple[Array, Array]:
+def _concentrated(search: Search, table: Table, models: Array, steps: int = _STEPS) -> tuple[Array, Array]:
     """Refit each model to its closest half while that lowers the half's sum of squares. The best come first."""
     costs = np.full(len(models), np.inf)
     for step in range(steps + 1):
         errors = table.y - models @ table.design.T
         closest = np.argpartition(abs(errors), table.half - 1)[:, : table.half]
         before, costs = costs, (np.take_along_axis(errors, closest, 1) ** 2).sum(axis=1)
-        if step == steps or not (costs < 0.98 * before).any():
+        if step == steps or not (costs < 0.98 * before).any() or time.perf_counter() > search.deadline:
             break
         models = table.refit(models, closest)
     order = np.argsort(costs)
@@ -159,7 +161,7 @@ def _stands_out(search: Search, table: Table, broad: float, step: float) -> bool
         return False
     squares = problem.squares(search.best.parameters)
     inliers, nearby = np.count_nonzero(squares <= radius**2), np.count_nonzero(squares <= band**2)
-    copies = np.unique(row_keys(problem.fine[:, : problem.count][:, squares <= radius**2]), return_counts=True)[1]
+    copies = np.unique(row_keys(problem.fine, np.flatnonzero(squares <= radius**2)), return_counts=True)[1]
     free = int(np.sort(copies)[-table.size :].sum())  # the copies of a sample's rows fit with it
     luck = min(log_choose(problem.count, table.size), math.log(search.hypotheses + 1) + 3 * table.size) + MARGIN
     return surprise(inliers - free, nearby - free, 1.5 * radius / band) > luck
