@@ -160,8 +160,8 @@ def _stands_out(search: Search, table: Table, broad: float, step: float) -> bool
     if radius > 0.5 * band:
         return False
     squares = problem.squares(search.best.parameters)
-    inliers, nearby = np.count_nonzero(squares <= radius**2), np.count_nonzero(squares <= band**2)
-    copies = np.unique(row_keys(problem.fine, np.flatnonzero(squares <= radius**2)), return_counts=True)[1]
+    inliers, nearby = np.flatnonzero(squares <= radius**2), int(np.count_nonzero(squares <= band**2))
+    copies = np.unique(row_keys(problem.fine, inliers), return_counts=True)[1]
     free = int(np.sort(copies)[-table.size :].sum())  # the copies of a sample's rows fit with it
     luck = min(log_choose(problem.count, table.size), math.log(search.hypotheses + 1) + 3 * table.size) + MARGIN
-    return surprise(inliers - free, nearby - free, 1.5 * radius / band) > luck
+    return surprise(len(inliers) - free, nearby - free, 1.5 * radius / band) > luck
