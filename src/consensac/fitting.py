@@ -69,6 +69,10 @@ def report(search: Search, given_threshold: float | None) -> Fit[Any]:
         candidate = problem.model.export(best.parameters, dataset.frame)
         threshold = given_threshold or search.final_threshold * dataset.unit
     inliers = residuals <= (-1.0 if status is Status.NO_MODEL else threshold)
+    if status is Status.OK and search.method.verdict and np.count_nonzero(inliers) <= problem.model.sample_size:
+        # The verdict works in float32, and the threshold may be finer than that.
+        status, reason = Status.NO_MODEL, f"no more than a sample's rows are within the threshold of {threshold:.3g}"
+        inliers[:] = False
     uncertainty = None
     if best and status is Status.OK and problem.compiled:
         table = search.fitted.fine if search.fitted and not problem.subsampled else dataset.table

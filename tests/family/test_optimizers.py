@@ -125,7 +125,7 @@ def sizes_of_fits(optimizer):
             return super().fit(points)
 
     cs.find(Noting(), line_points(), threshold=0.6, method=varied("lo", optimizer=optimizer))
-    return [size for size in sizes if size > 2]
+    return [size for size in sizes if size > 2][1:]  # the first finds the residuals' unit
 
 
 def test_the_fits_are_those_of_algorithm_2():

@@ -101,7 +101,7 @@ def _sampling(
         from consensac.learned import guide
 
         ratio = values(request.ratio or table.find("ratio"))
-        return {"sampling_weights": guide(*arrays, ratio=ratio, K1=cameras.get("K1"), K2=cameras.get("K2"))}
+        return {"sampling_weights": guide(arrays[0], arrays[1], ratio, K1=cameras.get("K1"), K2=cameras.get("K2"))}
     if request.ratio is not None:
         return {"quality": -values(request.ratio)}
     return {"quality": values(request.quality), "sampling_weights": values(request.weights)}

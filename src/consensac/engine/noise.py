@@ -42,7 +42,9 @@ def estimate_threshold(
     squares = np.sort(squares)
     estimate = _settle(squares, start, dimension, absorbed, _reach(dimension, coverage), least_threshold(problem), luck)
     # A band about a line or a plane takes in too much else to be widened while the model can still move.
-    return (with_tails(squares, estimate, dimension, 3) if estimate and dimension > 1 else estimate) or None
+    return (
+        with_tails(squares, estimate, dimension, 3, problem.dataset.spread) if estimate and dimension > 1 else estimate
+    ) or None
 
 
 @cache
@@ -82,14 +84,15 @@ def _settle(
 
 
 @kernel
-def with_tails(squares: Array, settled: float, dimension: int, shells: int) -> float:
+def with_tails(squares: Array, settled: float, dimension: int, shells: int, spread: float) -> float:
     """Real noise has heavy tails: widen by each next shell of the sorted squares that stands above the background."""
     for _ in range(shells):
         core = count_within(squares, settled)
         tail = count_within(squares, 1.5 * settled) - core
         far = count_within(squares, 6 * settled) - count_within(squares, 3 * settled)
         expected = (far + 1) * (1.5**dimension - 1) / (6**dimension - 3**dimension)
-        if tail <= max(2 * expected + 2 * math.sqrt(expected), 0.02 * core):
+        # The far shell must lie within the data, or it would understate the background.
+        if 6 * settled > spread or tail <= max(2 * expected + 2 * math.sqrt(expected), 0.02 * core):
             break
         settled *= 1.5
     return settled

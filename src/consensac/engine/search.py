@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 FIRST_BLOCK = 32
 _PATIENCE = 1000  # samples, before much noise is believed
+_COARSEST = 1e15  # its square must fit in float32
 FINEST = 2e-5  # the least threshold that float32 can resolve, over the data's spread
 
 
@@ -42,7 +43,7 @@ class Search:
         self.finest = FINEST * problem.dataset.spread
         self.automatic = threshold is None
         self.final_threshold = noise.first_threshold(problem) if threshold is None else threshold
-        self.threshold = max(self.final_threshold, self.finest)
+        self.threshold = min(max(self.final_threshold, self.finest), _COARSEST)
         self._needed: int | None = None
         self.memory: dict[Any, Any] = {}
 
@@ -149,7 +150,7 @@ class Search:
 
     def retune(self, threshold: float) -> None:
         """Change the threshold, and score again what was scored under the old one."""
-        self.final_threshold, self.threshold = threshold, max(threshold, self.finest)
+        self.final_threshold, self.threshold = threshold, min(max(threshold, self.finest), _COARSEST)
         self.best, self.record = (
             kept and self.method.score.assess(self, kept.parameters) for kept in (self.best, self.record)
         )

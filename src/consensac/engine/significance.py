@@ -126,7 +126,7 @@ def _shells(
     squares = np.sort(problem.squares(parameters))
 
     def within(radius: float) -> int:
-        return int(squares.searchsorted(np.float32(radius**2), "right"))
+        return int(squares.searchsorted(np.float32(min(radius, 1e18) ** 2), "right"))
 
     for radius in _radii(squares, threshold, problem.model.sample_size, narrowing):
         width = _on_lattice(problem, radius, inliers := within(radius))

@@ -121,7 +121,7 @@ def _noisy_in_both(parameters: Array, table: Array, squares: Array, threshold: f
         if squares[row] <= threshold * threshold and count < 128:
             u, v, w = transfer(H, table[0, row], table[1, row])
             a, b, c, d = (H[0] - u * H[6]) * w, (H[1] - u * H[7]) * w, (H[3] - v * H[6]) * w, (H[4] - v * H[7]) * w
-            du, dv, shrink = u - table[2, row], v - table[3, row], (a * d - b * c) ** -2
+            du, dv, shrink = u - table[2, row], v - table[3, row], 1 / (a * d - b * c) ** 2
             backward = ((d * du - b * dv) ** 2 + (a * dv - c * du) ** 2) * shrink
             volume = math.sqrt(1 + (1 + a * a + b * b + c * c + d * d) * shrink)
             plain += math.sqrt(du * du + dv * dv)

@@ -96,8 +96,10 @@ def _rounding_step(table: Table, parameters: Array) -> float:
     tied = np.r_[order[1:][ties], order[:-1][ties]]
     gaps, errors = np.diff(np.sort(table.y[tied])), errors[tied]
     step = gaps[gaps > _TIED].min(initial=np.inf)
+    if step == np.inf or abs(gaps / step - np.rint(gaps / step)).max() > 0.1:  # a very tight fit has ties too
+        return 0.0
     near = errors[abs(errors) < 1.1 * step]
-    return float(step) if step < np.inf and (near > _TIED).any() and (near < -_TIED).any() else 0.0
+    return float(step) if (near > _TIED).any() and (near < -_TIED).any() else 0.0
 
 
 def _trimmed(search: Search, table: Table) -> Array:

@@ -50,7 +50,9 @@ class RobustPolish(Polish):
         if inliers >= 0.7 * search.best.inliers and problem.admits(parameters):
             search.best = search.method.score.adopt(search, parameters, gain, inliers)
             if epipolar and search.automatic and search.threshold > search.finest:
-                search.final_threshold = noise.with_tails(np.sort(problem.buffer), search.threshold, 1, 2)
+                search.final_threshold = noise.with_tails(
+                    np.sort(problem.buffer), search.threshold, 1, 2, problem.dataset.spread
+                )
 
 
 def _precisely(search: Search, parameters: Parameters, softness: float) -> Parameters:
@@ -61,7 +63,9 @@ def _precisely(search: Search, parameters: Parameters, softness: float) -> Param
         threshold /= 10
     # From a fit to some of the rows, one least-squares step lands on the fit to all; reweighting takes another.
     steps = 1 if problem.subsampled and softness == 0 else 2
-    return problem.minimize(parameters, search.final_threshold, softness, steps, problem.subsampled)
+    return problem.minimize(
+        parameters, max(min(search.final_threshold, search.threshold), 1e-14), softness, steps, problem.subsampled
+    )
 
 
 @cache
