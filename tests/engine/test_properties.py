@@ -3,6 +3,7 @@
 import dataclasses
 
 import numpy as np
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -30,6 +31,7 @@ def damaged(draw, model_case):
     return arrays
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @settings(derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(data=st.data(), threshold=st.sampled_from([None, 2.5, 1e-12, 1e12]))
 def test_any_numbers_give_a_sound_fit(model_case, data, threshold):

@@ -10,7 +10,7 @@ import numpy as np
 
 from consensac.errors import InputError
 from consensac.numerics.kernel import inline, kernel
-from consensac.numerics.lanes import WIDTH, splat, total, where
+from consensac.numerics.lanes import WIDTH, bits, maximum, splat, total, where
 from consensac.numerics.memory import Array, float_bits, load, padded, scratch, store
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 NO_CONSTANTS = np.empty(0)
 _PICKS = 48  # rows that fix the centre and the scale
 _MEDIAN_PICKS = 11
+_ABSURD = 1e30  # times the spread: such a row counts as not finite, since its squares could overflow
 _WILD = 2.0**12  # a squared distance this far above the typical one takes no part in the scale
 
 
@@ -77,7 +78,7 @@ def _normalize(table: Array, count: int, layout: Array, facts: Array) -> int:
     columns, length = table.shape
     for row in range(count, length):
         table[0, row] = np.nan
-    finite = _spread_nan(table)
+    finite = _spread_nan(table, 1e100)
     picks = scratch(0, _PICKS)
     picked, stride, wait = 0, finite // _PICKS + 1, 0
     for row in range(count):
@@ -96,22 +97,26 @@ def _normalize(table: Array, count: int, layout: Array, facts: Array) -> int:
         scale = math.sqrt(squares / members) if layout[side, 2] >= 0 and 0 < squares < np.inf else 1.0
         for column in range(layout[side, 0], layout[side, 1]):
             facts[0, column], facts[1, column] = facts[0, column] if layout[side, 2] >= 0 else 0.0, scale
+    largest = splat(table, 0)
     for column in range(columns):
         centre, factor, values = facts[0, column], 1 / facts[1, column], table[column]
         facts[2, column] = facts[2, column] * factor if 0 < facts[2, column] < np.inf else 1.0
         facts[3, column] *= factor
         for row in range(0, length, WIDTH):
-            store(values, row, (load(values, row) - centre) * factor)
-    return finite
+            normalized = (load(values, row) - centre) * factor
+            store(values, row, normalized)
+            largest = maximum(abs(normalized), largest)
+    return _spread_nan(table, _ABSURD) if bits(largest >= _ABSURD) else finite
 
 
 @inline
-def _spread_nan(table: Array) -> int:
+def _spread_nan(table: Array, limit: float) -> int:
+    """Make NaN of each row with a number that is not under the limit, and count the other rows."""
     finite = splat(table, 0)
     for row in range(0, table.shape[1], WIDTH):
-        poison = splat(table, 0)  # stays zero only beside finite numbers
+        poison = splat(table, 0)
         for column in range(len(table)):
-            poison += 0 * load(table[column], row)
+            poison += where(abs(load(table[column], row)) < limit, 0, np.nan)
         for column in range(len(table)):
             store(table[column], row, load(table[column], row) + poison)
         finite += where(poison == 0, 1, 0)
