@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from consensac.engine.covariance import Uncertainty
+from consensac.engine.dataset import Dataset
 from consensac.engine.options import Keywords, Options
 from consensac.engine.own_model import as_model
 from consensac.engine.preparation import SEARCH_ROWS, prepare
@@ -15,7 +16,7 @@ from consensac.engine.verdict import Status, judge
 from consensac.fit import Fit
 from consensac.presets import resolve_method
 
-_PILOT_ROWS, _PILOT_SAMPLES, _PILOT_SUPPORT = 2048, 400, 150
+_PILOT_SAMPLES, _PILOT_SUPPORT = 400, 80  # within so many samples, so many inliers settle it
 
 
 def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
@@ -39,9 +40,8 @@ def search_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Search:
     model = as_model(model)
     sampler = method.sampler_for(options.guide, model.sampler)
     dataset = model.load(*arrays)
-    # With a cheap solver, preparing many rows costs more than the search, and a few usually settle it.
-    pilot = dataset.finite_count > 2 * _PILOT_ROWS and dataset.model.sample_size <= (4 if model.matched else 8)
-    problem = prepare(dataset, options, method.prune, key, _PILOT_ROWS if pilot else SEARCH_ROWS)
+    pilot = _pilot_rows(dataset)
+    problem = prepare(dataset, options, method.prune, key, pilot or SEARCH_ROWS)
     threshold = None if options.threshold is None else float(options.threshold) / dataset.unit
     budget = int(options.max_samples or problem.model.max_samples)
     search = Search(problem, method, sampler, threshold, budget, options.confidence, key, deadline)
@@ -56,6 +56,13 @@ def search_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Search:
         search.run()
         search.finish()
     return search
+
+
+def _pilot_rows(dataset: Dataset) -> int:
+    """How many rows to try first, if any: with a cheap solver, preparing them all costs more than the search."""
+    model = dataset.model
+    rows = 512 if model.sample_size <= 2 else 2048
+    return rows if dataset.finite_count > 1.5 * rows and model.sample_size <= (4 if model.matched else 8) else 0
 
 
 def report(search: Search, given_threshold: float | None) -> Fit[Any]:

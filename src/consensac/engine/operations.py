@@ -30,10 +30,12 @@ def solve(solver: int, constants: Array, table: Array, samples: Array, parameter
         for lane in range(used):
             for start in range(0, written * size, size):
                 if abs(outputs[start, lane]) < np.inf:
+                    magnitude = 0.0
                     for index in range(size):
                         parameters[found, index] = outputs[start + index, lane]
+                        magnitude += abs(outputs[start + index, lane])
                     origins[found] = first + lane
-                    found += 1
+                    found += magnitude < np.inf
     return found
 
 

@@ -20,7 +20,7 @@ def prepare(dataset: Dataset, options: Options, prune: bool, key: int, most: int
     model = dataset.model
     count = min(dataset.finite_count, most) if prune and not options.guide else dataset.finite_count
     rows = np.empty(count, np.int64)
-    selection.pick_finite(dataset.table, dataset.finite_count, ~key, rows)
+    selection.pick_finite(dataset.table, dataset.count, dataset.finite_count, ~key, rows)
     weights = None
     if options.quality is not None:
         # NaN sorts last, as the worst quality.

@@ -10,18 +10,16 @@ MAX_PARTNERS = 2  # a point matched more often than this is a magnet for wrong m
 
 
 @kernel
-def pick_finite(table: Array, finite: int, key: int, rows: Array) -> None:
+def pick_finite(table: Array, count: int, finite: int, key: int, rows: Array) -> None:
     """Fill `rows` with finite rows, in input order: one at random from each of as many equal runs."""
-    row, seen = -1, 0
+    row, seen, start, run = -1, 0, 0, finite / max(len(rows), 1)
     for index in range(len(rows)):
-        wanted = index
-        if finite > len(rows):
-            start = index * finite // len(rows)
-            wanted = start + below(key, index, (index + 1) * finite // len(rows) - start)
-        while seen <= wanted:
+        stop = min(int((index + 1) * run + 1e-6), finite)
+        wanted = start + below(key, index, stop - start) if run > 1 else index
+        while finite < count and seen <= wanted:
             row += 1
             seen += table[0, row] == table[0, row]
-        rows[index] = row
+        rows[index], start = row if finite < count else wanted, stop
 
 
 @kernel
