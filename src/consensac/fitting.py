@@ -47,11 +47,13 @@ def search_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Search:
     search = Search(problem, method, sampler, threshold, budget, options.confidence, key, deadline)
     for part in method.parts:
         part.check(search)
+    if pilot and problem.subsampled and problem.count > _PILOT_SUPPORT:
+        search.run(_PILOT_SAMPLES)
+        if search.late or (search.samples >= search.needed and search.best and search.best.inliers >= _PILOT_SUPPORT):
+            search.finish()
+            return search
     if pilot and problem.subsampled:
-        if problem.count > _PILOT_SUPPORT:
-            search.run(_PILOT_SAMPLES)
-        if search.samples < search.needed or not search.best or search.best.inliers < _PILOT_SUPPORT:
-            search.move_to(prepare(dataset, options, method.prune, key))
+        search.move_to(prepare(dataset, options, method.prune, key))
     if search.problem.count >= problem.model.sample_size:
         search.run()
         search.finish()

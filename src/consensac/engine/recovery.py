@@ -20,6 +20,8 @@ _SHARPER = 8
 
 def recover(search: Search) -> None:
     model = search.problem.model
+    if search.late:
+        return
     if model.matched and model.sample_size > 2:  # smaller models seldom collapse onto a crowd
         _look_past_crowds(search)
     if search.samples >= search.budget and search.method.stopping.reached(search) < 0.5:
@@ -87,7 +89,9 @@ def _sharpen(search: Search) -> None:
     luck = math.log(budget) + 2 * problem.model.freedom
     squares = problem.squares(trial.best.parameters)
     sharp = noise.estimate_threshold(problem, squares, trial.threshold, noise.SEARCH_COVERAGE, luck)
-    if sharp and sharp < broad / 2.5 and problem.admits(trial.best.parameters):
+    if not (sharp and sharp < broad / 2.5 and problem.admits(trial.best.parameters)):
+        return
+    if np.count_nonzero(squares <= sharp**2) >= 0.12 * search.best.inliers:
         search.best, search.ceiling = trial.best, 2 * sharp
         search.retune(sharp)
         search.optimize(search.best)

@@ -68,7 +68,7 @@ class Search:
                     self.optimize(contender)
             if self.samples < first + count:
                 self.samples = max(self.samples, min(first + count, self.needed))
-            late = time.perf_counter() > self.deadline
+            late = self.late
             if first < delay and self.record and (late or self.samples >= min(delay, self.needed)):
                 self.optimize(self.record)
             if self.automatic and self.best and (self.best is not leader or first < _PATIENCE <= self.samples):
@@ -155,6 +155,10 @@ class Search:
             kept and self.method.score.assess(self, kept.parameters) for kept in (self.best, self.record)
         )
         self._needed = None
+
+    @property
+    def late(self) -> bool:
+        return time.perf_counter() > self.deadline
 
     @property
     def needed(self) -> int:

@@ -1,7 +1,6 @@
 """Looking past a shape that fits only because the automatic threshold grew to hold its misses."""
 
 import math
-import time
 
 import numpy as np
 
@@ -23,7 +22,7 @@ _REFIT = np.array([(1.0, 1.0, 3, _ROWS)])
 def look_past_blends(search: Search, always: bool = False) -> None:
     """Where the threshold is broad or the best shape runs between layers, seek a much tighter one in its inliers."""
     assert search.best is not None
-    if not search.automatic or search.best.inliers < _FEWEST or time.perf_counter() > search.deadline:
+    if not search.automatic or search.best.inliers < _FEWEST or search.late:
         return
     _widen_as_polish_would(search)
     problem, broad, count = search.problem, search.threshold, search.best.inliers

@@ -5,7 +5,6 @@ some few rows always fit tightly. So the search's answer must stand up against t
 """
 
 import math
-import time
 
 import numpy as np
 
@@ -62,11 +61,11 @@ def consult_majority(search: Search) -> None:
     if not search.automatic and search.samples < search.budget:
         return  # the search has reached its confidence, at the caller's own threshold
     table = Table(problem.fine[:, : min(problem.count, 300 + 15 * problem.model.sample_size)])
-    if table.rows < table.size + 2 or time.perf_counter() > search.deadline:
+    if table.rows < table.size + 2 or search.late:
         return
     assert search.best is not None
     trimmed = _trimmed(search, table)
-    if time.perf_counter() > search.deadline:
+    if search.late:
         return  # a start that was cut short would grow to take in the outliers
     step = _rounding_step(table, trimmed) or _rounding_step(table, search.best.parameters)
     parameters, threshold = _grown(table, trimmed, max(least_threshold(problem), 1.25 * step))
@@ -128,7 +127,7 @@ def _concentrated(search: Search, table: Table, models: Array, steps: int = _STE
         errors = table.y - models @ table.design.T
         closest = np.argpartition(abs(errors), table.half - 1)[:, : table.half]
         before, costs = costs, (np.take_along_axis(errors, closest, 1) ** 2).sum(axis=1)
-        if step == steps or not (costs < 0.98 * before).any() or time.perf_counter() > search.deadline:
+        if step == steps or not (costs < 0.98 * before).any() or search.late:
             break
         models = table.refit(models, closest)
     order = np.argsort(costs)

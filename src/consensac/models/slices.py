@@ -69,7 +69,7 @@ def _off_flat(search: Search) -> bool:
 def _search_among(search: Search, rows: Array, attempt: int) -> Search | None:
     """A copy of the search, with the best shape of some rows as its own best, to be judged among all of them."""
     problem = search.problem
-    if np.count_nonzero(rows) <= problem.model.sample_size or time.perf_counter() > search.deadline:
+    if np.count_nonzero(rows) <= problem.model.sample_size or search.late:
         return None
     part = problem.subset(np.flatnonzero(rows), search.key)
     part.accept = problem.accept

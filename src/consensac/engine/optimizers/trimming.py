@@ -1,6 +1,5 @@
 """Iterative least squares that drops its worst rows: the heuristic that RANSAC was made to replace."""
 
-import time
 from dataclasses import dataclass
 from typing import Literal
 
@@ -72,7 +71,7 @@ class Trimming(Polish):
             if count <= problem.model.sample_size:
                 search.failure = "too few rows remain, and their residuals are still above the threshold"
                 return None
-            if time.perf_counter() > search.deadline:
+            if search.late:
                 search.failure = f"the time ran out with {count} rows left to trim"
                 return None
             fit.remove(kept[count : count + self.drop], kept[:count])
