@@ -66,8 +66,8 @@ def _settle(
         standing = excess > max(1.5 * background, 2 * math.sqrt(background))
         lucky = background > 0 and (core - absorbed) * math.log((core - absorbed) / background) - excess < luck
         if lucky or not standing:
-            if settled > 0 and not lucky:
-                break
+            if settled > 0 and not luck:
+                break  # the peak's foot is lost in the background
             settled, threshold = 0.0, 1.5 * max(threshold, refused)
             refused = threshold
             continue
