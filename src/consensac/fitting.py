@@ -78,8 +78,9 @@ def report(search: Search, given_threshold: float | None) -> Fit[Any]:
         candidate = problem.model.export(best.parameters, dataset.frame)
         threshold = given_threshold or search.final_threshold * dataset.unit
     inliers = residuals <= (-1.0 if status is Status.NO_MODEL else threshold)
-    if status is Status.OK and search.method.verdict and np.count_nonzero(inliers) <= problem.model.sample_size:
-        # The verdict works in float32, and the threshold may be finer than that.
+    # The verdict works in float32, and the threshold may be finer than that.
+    unjudged = status is Status.OK and search.method.verdict and search.final_threshold < 100 * search.finest
+    if unjudged and np.count_nonzero(inliers) <= problem.model.sample_size:
         status, reason = Status.NO_MODEL, f"no more than a sample's rows are within the threshold of {threshold:.3g}"
         inliers[:] = False
     uncertainty = None

@@ -34,7 +34,10 @@ def _look_past_crowds(search: Search) -> None:
     """Matches to nearly one spot all fit a model that collapses, or has its epipole, there. Search without them."""
     assert search.best is not None
     problem, before, threshold = search.problem, search.best, search.threshold
-    if independent_inliers(problem, before.parameters, threshold) > 0.7 * before.inliers:
+    if (
+        before.inliers > 0.85 * problem.count
+        or independent_inliers(problem, before.parameters, threshold) > 0.7 * before.inliers
+    ):
         return
     inlying, crowded = problem.buffer[: problem.count] <= threshold**2, np.zeros(problem.count, bool)
     reach = min(3 * threshold, 0.05 * problem.dataset.spread)

@@ -53,7 +53,11 @@ class Search:
         delay = optimizer.delay if optimizer else 0
         block, largest = verifier.block or FIRST_BLOCK + self.samples, verifier.block or problem.largest_block
         while (first := self.samples) < (needed := self.needed):
-            count = min(block, largest, needed - first, delay - first if first < delay else block)
+            count = needed - first
+            if count > largest or 2 * count > 3 * block:  # a short remainder joins this block
+                count = min(block, largest)
+            if first < delay:
+                count = min(count, delay - first)
             hypotheses = problem.solve(self.sampler.draw(self, first, count))
             self.hypotheses += len(hypotheses.origins)
             leader = self.best
@@ -170,6 +174,8 @@ class Search:
 
 @cache
 def _unoptimized() -> Method:
-    from consensac.engine.method import Method  # its default parts import this module
+    # The parts import this module.
+    from consensac.engine.method import Method
+    from consensac.engine.verifiers.staged import Staged
 
-    return Method(optimizer=None)
+    return Method(verifier=Staged(starts=1, share=1.0), optimizer=None)

@@ -17,6 +17,7 @@ from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Lanes, Vector, splat, sqrt, where
 from consensac.numerics.memory import Array, head, scratch
 
+_PLANE = Homography()
 _ROUGHER = 3.0
 _FLAT = "one homography explains the matches: a flat scene, or a camera that did not move or only turned"
 
@@ -145,7 +146,7 @@ class Fundamental(Model):
     def repair(self, search: Search) -> None:
         """Plane and parallax, as in DEGENSAC (Chum, Werner and Matas 2005)."""
         view = holding_noise(search)
-        plane = search.memory[self] = dominant_transfer(view, Homography())
+        plane = search.memory[self] = dominant_transfer(view, _PLANE)
         if plane is None or recover_from_plane(search, PlaneAndParallax(), *plane) or view.threshold < search.threshold:
             return
         # The threshold is tight on the plane, and matches off it may be less precise.
@@ -160,11 +161,11 @@ class Fundamental(Model):
 
     def degeneracy(self, search: Search) -> str | None:
         if search.best is None:
-            plane_search = search.nested(search.problem.recast(Homography()), 100)
+            plane_search = search.nested(search.problem.recast(_PLANE), 100)
             flat = plane_search.best is not None and plane_search.best.inliers == search.problem.count
         else:
             memory = search.memory
-            plane = memory[self] if self in memory else dominant_transfer(holding_noise(search), Homography())
+            plane = memory[self] if self in memory else dominant_transfer(holding_noise(search), _PLANE)
             flat = plane is not None and not has_parallax(holding_noise(search), plane[1])
         return _FLAT if flat else None
 

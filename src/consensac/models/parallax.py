@@ -14,7 +14,8 @@ from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array
 
 _ON_PLANE = 2.0  # a transfer distance holds both images' noise in two directions; a Sampson distance, in one
-_STAGES = np.array([(2.0, 1, 1, 128), (1.5, 1, 1, 128), (1.0, 0, 1, 256)])
+_STAGES = np.array([(1.7, 1, 1, 64), (1.0, 0, 1, 256)])
+_SHIFTS = np.array([(0, 0, 1, 0), (0, 0, -1, 0), (0, 0, 0, 1), (0, 0, 0, -1)], np.float32)[:, :, None]
 _DECISIVE = math.log(80)
 _SAMPLES = 32  # finds a plane that holds 60% of the inliers 99 times in 100
 
@@ -52,7 +53,7 @@ def dominant_transfer(search: Search, model: Model, constants: Array | None = No
     whole = problem.recast(model, constants)
     parameters, _, _ = whole.refine(inner.best.parameters, _STAGES, inner.threshold)
     squares = whole.buffer[: whole.count].copy()
-    on_plane = np.count_nonzero(squares[inliers] <= inner.threshold**2)
+    on_plane = len((squares[inliers] <= inner.threshold**2).nonzero()[0])
     return (parameters, squares) if 2 * on_plane > len(inliers) else None
 
 
@@ -66,7 +67,7 @@ def recover_from_plane(search: Search, two_point: Model, constants: Array, trans
     # Rows barely off the plane fit any epipole.
     clear = transfer_squares > (1.5 * _ON_PLANE) ** 2 * limit
     explained = clear & (problem.squares(before.parameters) <= limit)
-    rows, held = clear.nonzero()[0], np.count_nonzero(explained)
+    rows, held = clear.nonzero()[0], len(explained.nonzero()[0])
     if held + 3 > len(rows) or (held >= 10 and 2 * held >= len(rows)):  # no other epipole can gather more
         return False
     found = search.nested(problem.subset(rows, search.key, two_point, constants), min(search.budget, 2000)).best
@@ -111,16 +112,19 @@ def _has_relief(search: Search, transfer_squares: Array) -> bool:
     spare = len(rows) - problem.model.freedom - 2
     if spare < 4:
         return False
+    noise = max(float(squares[rows].sum()) / spare, search.finest**2)
+    ratio = np.sort(transfer_squares[rows]).item(len(rows) // 2) / (2 * math.log(2) * noise)
+    # On a plane the ratio, once shrunk, is about one; oblique views and real lenses can double it.
+    needed = 2.5 + 12 / math.sqrt(spare)
+    if ratio < needed:
+        return False
     # Moving the points of image 2 shows what part of a distance there is left in a Sampson distance.
     moved, step, response = problem.recast(problem.model), search.threshold, -4 * squares[rows]
-    for shift in step * np.array([(0, 0, 1, 0), (0, 0, -1, 0), (0, 0, 0, 1), (0, 0, 0, -1)], np.float32):
-        moved.coarse = problem.coarse + shift[:, None]
+    for shift in step * _SHIFTS:
+        moved.coarse = problem.coarse + shift
         response += moved.squares(parameters)[rows]
-    shrink = np.median(response) / (2 * step**2)
-    noise = max(float(squares[rows].sum()) / spare, search.finest**2)
-    # On a plane this ratio is about one; oblique views and real lenses can double it.
-    ratio = np.median(transfer_squares[rows]) * shrink / (2 * math.log(2) * noise)
-    return bool(2.5 + 12 / math.sqrt(spare) < ratio < np.inf)
+    shrink = np.sort(response).item(len(rows) // 2) / (2 * step**2)
+    return bool(needed < ratio * shrink < np.inf)
 
 
 @kernel

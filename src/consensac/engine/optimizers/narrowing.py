@@ -9,7 +9,7 @@ from consensac.engine.parts import Candidate, Optimizer
 from consensac.engine.search import Search
 from consensac.numerics.memory import Array
 
-_RIVAL = 0.7  # of the best model's inliers
+_RIVAL = 0.9  # of the best model's inliers
 _ROUNDS = 4
 
 
@@ -22,7 +22,7 @@ class Narrowing(Optimizer):
     """
 
     widths: tuple[float, ...] = (1.5, 1.0)
-    reach: tuple[float, ...] = (6.0, 3.0, 1.8, 1.0, 1.0)
+    reach: tuple[float, ...] = (6.0, 2.5, 1.0, 1.0)
     limit: int | None = None
 
     def optimize(self, search: Search, start: Candidate) -> Candidate:

@@ -30,7 +30,8 @@ class RobustPolish(Polish):
             return
         problem, parameters, softness = search.problem, search.best.parameters, self.softness
         if search.automatic:
-            parameters, _, _ = problem.refine(parameters, _stages(1.0), search.threshold)
+            if search.threshold <= search.finest or not search.local_optimizations:
+                parameters, _, _ = problem.refine(parameters, _stages(1.0), search.threshold)
             if estimate := search.noise_threshold(parameters, noise.FINAL_COVERAGE):
                 search.retune(estimate)
         problem.measure(parameters, search.threshold)
