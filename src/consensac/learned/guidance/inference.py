@@ -1,7 +1,7 @@
 """Sampling weights from matches, with NumPy alone."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +29,7 @@ class GuideNetwork:
         """Unnormalized weights. Many matches are judged in random parts, each of a size seen in training."""
         count = len(pair.x1)
         scores = np.empty(count)
-        for rows in np.array_split(_shuffled(count), -(-count // LARGEST_PART)):
+        for rows in _parts(count):
             scores[rows] = sigmoid(logits_by_round(self.parameters, Evidence(pair.take(rows)))[-1])
         return scores**SHARPNESS
 
@@ -90,6 +90,7 @@ def _shipped() -> GuideNetwork | PublishedNetwork:
     return load_guide()
 
 
-def _shuffled(count: int) -> np.ndarray:
-    """A fixed order that owes nothing to the input's, which may be sorted by position."""
-    return np.random.default_rng(0).permutation(count)
+@lru_cache(maxsize=1)
+def _parts(count: int) -> list[np.ndarray]:
+    """The rows in parts, in a fixed order that owes nothing to the input's, which may be sorted by position."""
+    return np.array_split(np.random.default_rng(0).permutation(count), -(-count // LARGEST_PART))

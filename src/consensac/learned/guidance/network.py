@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from consensac.learned.guidance.evidence import EPIPOLAR_ROWS, LOCAL_ROWS, OWN_ROWS, Evidence
+from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array
 
 Tensor = Any  # a NumPy array or a PyTorch tensor
@@ -46,29 +47,45 @@ def parameter_shapes() -> Iterator[tuple[str, tuple[int, int]]]:
         inputs = channels
 
 
+def _relu_in_place(values: Array, bias: Array | None = None) -> Array:
+    _shift_and_rectify(values, np.zeros((len(values), 1), np.float32) if bias is None else bias)
+    return values
+
+
+@kernel
+def _shift_and_rectify(values: Array, bias: Array) -> None:
+    for channel in range(len(values)):
+        row, shift = values[channel], bias[channel, 0]
+        for index in range(len(row)):
+            row[index] = max(row[index] + shift, np.float32(0))
+
+
 def logits_by_round(
     parameters: Mapping[str, Tensor],
     evidence: Evidence,
     to_tensor: Callable[[Array], Tensor] = np.asarray,
     to_array: Callable[[Tensor], Array] = np.asarray,
-    relu: Callable[[Tensor], Tensor] = lambda values: values.clip(0, np.inf, out=values),
+    relu: Callable[..., Tensor] = _relu_in_place,
 ) -> list[Tensor]:
-    """Each round's logit for each match. No gradient passes through the evidence."""
+    """Each round's logit for each match. No gradient passes through the evidence.
+
+    `relu(values, bias)` adds the bias, if there is one, to each row first.
+    """
     belief = np.full(evidence.count, 1 / evidence.count, np.float32)
     state = None
-    logits = []
+    logits: list[Tensor] = []
     for number, round_ in enumerate(ROUNDS):
+        if logits:
+            belief = sigmoid(to_array(logits[-1]))
+            belief /= belief.sum()
         layer = {name: parameters.get(f"{name}{number}") for name in _LAYER_PARTS}
         hidden = layer["evidence"] @ to_tensor(round_.measure(evidence, belief))
         bias = layer["bias"]
         if state is not None:
             hidden += layer["state"] @ state
             bias = bias + layer["context"] @ (state @ to_tensor(belief[:, None]))
-        hidden += bias
-        state = relu(layer["mix"] @ relu(hidden))
+        state = relu(layer["mix"] @ relu(hidden, bias))
         logits.append((layer["head"] @ state + layer["offset"])[0])
-        belief = sigmoid(to_array(logits[-1]))
-        belief /= belief.sum()
     return logits
 
 

@@ -106,7 +106,7 @@ class Trainee(torch.nn.Module):
             Evidence(pair),
             to_tensor=lambda array: torch.as_tensor(array, device=device),
             to_array=lambda tensor: tensor.detach().cpu().numpy(),
-            relu=torch.relu_,
+            relu=lambda values, bias=0: (values + bias).relu_(),
         )
         return torch.nn.functional.logsigmoid(torch.stack(logits)).log_softmax(1)
 
