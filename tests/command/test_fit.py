@@ -150,6 +150,16 @@ def test_guided_sampling_uses_the_network_s_weights(run):
     assert result_of(run, "fundamental pair.npz --guided")["model"] == fit.model.tolist()
 
 
+def test_guided_sampling_takes_the_user_s_network(run):
+    pair = example("fundamental")
+    np.savez("pair.npz", **pair)
+    network, _ = cs.learned.train_guide([], cs.learned.GuideRecipe(initial_steps=1, steps=0, generated=1))
+    network.save("mine.safetensors")
+    weights = cs.learned.guide(pair["x1"], pair["x2"], network=network)
+    fit = cs.find_fundamental(pair["x1"], pair["x2"], sampling_weights=weights)
+    assert result_of(run, "fundamental pair.npz --guided --network mine.safetensors")["model"] == fit.model.tolist()
+
+
 @pytest.fixture
 def room(run):
     """A floor of 600 points, a wall of 300 and 100 strays, saved as `room.xyz`."""

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from consensac.cli.model_table import MODELS
-from consensac.cli.options import Columns, Decimal, Guided, Method, SecondCamera, Seed, Text, option
+from consensac.cli.options import Columns, Decimal, Guided, Method, Network, SecondCamera, Seed, Text, option
 
 
 def fit(
@@ -28,6 +28,7 @@ def fit(
     ratio: Annotated[Text, option("Try rows with low values first, as for Lowe's ratio.", "COLUMN")] = None,
     weights: Annotated[Text, option("Draw rows in proportion to these values.", "COLUMN")] = None,
     guided: Guided = False,
+    network: Network = None,
     method: Method = None,
     confidence: Annotated[float | None, option("Stop when this sure of the best model (0.999).")] = None,
     max_samples: Annotated[int | None, option("Stop after this many samples.")] = None,

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from consensac.cli import NO_MODEL
-from consensac.cli.options import AsJson, Guided, Method, Seed, Threshold, given
+from consensac.cli.options import AsJson, Guided, Method, Network, Seed, Threshold, given
 
 MODEL_HELP = "auto, homography, fundamental, translation, rigid, similarity or affine."
 
@@ -21,6 +21,7 @@ def match(
         Path | None, typer.Option(metavar="FILE", help="Write the matches, with residuals and flags.")
     ] = None,
     guided: Guided = False,
+    network: Network = None,
     max_ratio: Annotated[float | None, typer.Option(help="Lowe's ratio test (0.8, or 1 if guided).")] = None,
     max_features: Annotated[int | None, typer.Option(help="The most features from each image (8000).")] = None,
     threshold: Threshold = None,
@@ -42,7 +43,7 @@ def match(
         check_table(matches, [first, second])
     images = read_image(first), read_image(second)
     options = given(max_ratio=max_ratio, max_features=max_features, threshold=threshold, method=method, seed=seed)
-    pair = match_images(*images, model, guided=guided, **options)
+    pair = match_images(*images, model, guided=guided, network=network, **options)
     found, fit, outcome = pair.matches, pair.fit, Outcome.of_fit(pair.fit)
     headline = outcome.headline(pair.name.replace("_", " ")) if pair.name else f"no model: {pair.reason}"
 

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -24,6 +25,7 @@ AsJson = Annotated[bool, option("Print JSON.", None, "--json")]
 Columns = Annotated[Text, option("The coordinates, by name or by number from 1.", "A,B,...")]
 Decimal = Annotated[Text, option("The decimal mark, if a file leaves it in doubt.", "MARK")]
 Guided = Annotated[bool, option("Let a trained network weigh the matches.", None, "--guided")]
+Network = Annotated[Path | None, option("For --guided: weights from `train guide`.", "FILE")]
 Method = Annotated[Text, option("A preset; `consensac methods` lists them.", "NAME")]
 SecondCamera = Annotated[Text, option("The second camera's, if they differ.", "FX,FY,CX,CY", "--K2")]
 Seed = Annotated[int | None, option("The same seed gives the same result (0).")]

@@ -98,10 +98,11 @@ def _sampling(
         return None if column is None else table.numbers([column])[:, 0]
 
     if request.guided:
-        from consensac.learned import guide
+        from consensac.learned import guide, load_guide
 
         ratio = values(request.ratio or table.find("ratio"))
-        return {"sampling_weights": guide(arrays[0], arrays[1], ratio, K1=cameras.get("K1"), K2=cameras.get("K2"))}
+        K1, K2, network = cameras.get("K1"), cameras.get("K2"), load_guide(request.network)
+        return {"sampling_weights": guide(arrays[0], arrays[1], ratio, K1, K2, network=network)}
     if request.ratio is not None:
         return {"quality": -values(request.ratio)}
     return {"quality": values(request.quality), "sampling_weights": values(request.weights)}

@@ -36,6 +36,7 @@ class Request:
     ratio: str | None = None
     weights: str | None = None
     guided: bool = False
+    network: Path | None = None
     method: str | None = None
     confidence: float | None = None
     max_samples: int | None = None
@@ -68,6 +69,8 @@ class Request:
         ):
             if len(given := [_flag(option) for option in rivals if self._given(option)]) > 1:
                 raise InputError(f"give only one of {' and '.join(given)}")
+        if self.network and not self.guided:
+            raise InputError("--network is for --guided")
         if self.max_angle is not None and not (self.normal or self.parallel_to):
             raise InputError("--max-angle needs a direction: give --normal or --parallel-to")
         if self.max_angle is not None and not 0 < self.max_angle <= 90:

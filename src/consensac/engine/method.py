@@ -13,7 +13,9 @@ from consensac.engine.scores.truncated import TruncatedQuadratic
 from consensac.engine.verifiers.staged import Staged
 from consensac.errors import InputError
 
-_SAMPLERS = {sampler.guide: sampler for sampler in (Uniform(), Progressive(2_000_000, explore=8), Weighted())}
+_SAMPLERS = {
+    sampler.guide: sampler for sampler in (Uniform(), Progressive(2_000_000, explore=8), Weighted(most_success=0.03))
+}
 
 
 @dataclass(frozen=True, kw_only=True)

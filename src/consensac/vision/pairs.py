@@ -1,6 +1,7 @@
 """The geometry of two photographs."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, cast, get_args
 
 import consensac as cs
@@ -33,6 +34,7 @@ def match_images(
     model: str = "auto",
     *,
     guided: bool = False,
+    network: str | Path | None = None,
     max_ratio: float | None = None,
     max_features: int = MAX_FEATURES,
     **keywords: Any,
@@ -40,20 +42,23 @@ def match_images(
     """Match two images and fit a model, or with "auto" the one that the pair supports.
 
     The matches with the best ratio are tried first, unless the method has a sampler that takes no order.
-    With `guided`, a trained network weighs them instead. `max_ratio` is 0.8 by default, or 1 if guided.
+    With `guided`, a trained network weighs them instead: the shipped one, or the file `network`.
+    `max_ratio` is 0.8 by default, or 1 if guided.
     `keywords` are those of every fit, such as `threshold`.
     """
     if model not in MODELS:
         raise InputError(f"unknown model {model!r}: choose {', '.join(MODELS)}")
+    if network and not guided:
+        raise InputError("a network is for guided matching")
     sampler = resolve_method(keywords.get("method", "default")).sampler
     if max_ratio is None:
         max_ratio = 1.0 if guided else MAX_RATIO
     matches = match_features(image1, image2, max_ratio=max_ratio, max_features=max_features)
     x1, x2 = matches.x1, matches.x2
     if guided:
-        from consensac.learned import guide
+        from consensac.learned import guide, load_guide
 
-        keywords["sampling_weights"] = guide(x1, x2, ratio=matches.ratio)
+        keywords["sampling_weights"] = guide(x1, x2, ratio=matches.ratio, network=load_guide(network))
     elif sampler is None or sampler.guide == "quality":
         keywords["quality"] = matches.quality
 

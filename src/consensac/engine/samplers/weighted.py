@@ -17,8 +17,12 @@ _REDRAWS = 32  # after so many repeats the weights rest on too few rows, and the
 
 @dataclass(frozen=True)
 class Weighted(Sampler):
-    """A row of zero weight is drawn only where too few others are left to fill a sample."""
+    """A row of zero weight is drawn only where too few others are left to fill a sample.
 
+    Good weights make nearly every sample clean, but not accurate. `most_success` bounds the share that counts.
+    """
+
+    most_success: float = 1.0
     guide: ClassVar[str] = "sampling_weights"
 
     def draw(self, search: Search, first: int, count: int) -> Array:
@@ -40,7 +44,7 @@ class Weighted(Sampler):
             return 0.0
         heaviest = np.sort(np.partition(inlying, -size)[-size:])[::-1]
         left = np.maximum(inlying.sum() - np.cumsum(heaviest) + heaviest, heaviest)
-        return float(np.prod(left / (left + max(weights.sum() - inlying.sum(), 0))))
+        return min(float(np.prod(left / (left + max(weights.sum() - inlying.sum(), 0)))), self.most_success)
 
     @staticmethod
     def _weights(search: Search) -> Array:
