@@ -11,6 +11,7 @@ import sys
 import tempfile
 import warnings
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import common
@@ -183,7 +184,8 @@ def readers():
 def main(word=""):
     cv2.setNumThreads(1)
     warnings.simplefilter("ignore")
-    rows = [*fits(word), *(votes() if word in "Hough" else ()), *(readers() if word in "reader" else ())]
+    parts = chain(fits(word), votes() if word in "Hough" else (), readers() if word in "reader" else ())
+    rows = [print(*row[:2], file=sys.stderr) or row for row in parts]
     print("| call | size | ours, ms | fastest peer | ms | ratio |\n| --- | --- | --- | --- | --- | --- |")
     for title, size, ours, peer, theirs in sorted(rows, key=lambda row: row[4] / row[2]):
         print(f"| {title} | {size} | {1e3 * ours:.2f} | {peer} | {1e3 * theirs:.2f} | {theirs / ours:.1f}x |")

@@ -40,7 +40,7 @@ def search_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Search:
     model = as_model(model)
     sampler = method.sampler_for(options.guide, model.sampler)
     dataset = model.load(*arrays)
-    pilot = _pilot_rows(dataset)
+    pilot = 0 if options.guide else _pilot_rows(dataset)
     problem = prepare(dataset, options, method.prune, key, pilot or SEARCH_ROWS)
     threshold = None if options.threshold is None else float(options.threshold) / dataset.unit
     budget = int(options.max_samples or problem.model.max_samples)

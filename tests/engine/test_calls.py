@@ -160,6 +160,12 @@ def test_a_large_input_is_searched_in_part_and_polished_in_full():
     assert CASE.twin(fit.model, *exact)[truth].mean() < 0.007
 
 
+@pytest.mark.parametrize("guide", ["quality", "sampling_weights"])
+def test_guidance_keeps_the_best_rows_of_a_large_input(guide):
+    (x1, x2), truth = CASE.scene(0, 200_000, outliers=0.9997)
+    assert cs.find_homography(x1, x2, max_samples=300, **{guide: truth}).inliers[truth].mean() > 0.95
+
+
 def run(code):
     return subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout
 

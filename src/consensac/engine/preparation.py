@@ -16,18 +16,17 @@ SEARCH_ROWS = 32_768  # more would not change which model wins; the polish still
 
 
 def prepare(dataset: Dataset, options: Options, prune: bool, key: int, most: int = SEARCH_ROWS) -> Problem:
-    """The finite rows, shuffled. To `prune` is to drop repeats and, unless guided, to cap their number."""
-    model = dataset.model
-    count = min(dataset.finite_count, most) if prune and not options.guide else dataset.finite_count
-    rows = np.empty(count, np.int64)
-    selection.pick_finite(dataset.table, dataset.count, dataset.finite_count, ~key, rows)
-    weights = None
-    if options.quality is not None:
-        # NaN sorts last, as the worst quality.
-        rows = rows[np.argsort(-as_column(options.quality, "quality", dataset.count)[rows], kind="stable")]
-    elif options.sampling_weights is not None:
-        weights = _checked_weights(as_column(options.sampling_weights, "sampling_weights", dataset.count), rows)
-        rows = rows[np.argsort(-weights[rows], kind="stable")]
+    """The finite rows, shuffled. To `prune` is to drop repeats, and to keep no more than `most` rows."""
+    model, weights = dataset.model, None
+    rows = _finite_rows(dataset, most if prune else dataset.finite_count, key)
+    if options.guide:
+        merit = as_column(getattr(options, options.guide), options.guide, dataset.count)
+        finite = rows if len(rows) == dataset.finite_count else _finite_rows(dataset, dataset.finite_count, key)
+        if options.sampling_weights is not None:
+            merit = weights = _checked_weights(merit, finite)
+        if len(rows) < len(finite):  # the best rows, and as many at random in case they mislead
+            rows = np.union1d(rows[::2], finite[np.argpartition(-merit[finite], most // 2)[: most // 2]])
+        rows = rows[np.argsort(-merit[rows], kind="stable")]  # NaN sorts last, as the worst
     subsampled = len(rows) < dataset.finite_count
     if prune:
         rows = _without_repeats(model, dataset.table, rows)
@@ -36,6 +35,12 @@ def prepare(dataset: Dataset, options: Options, prune: bool, key: int, most: int
     if weights is not None:
         problem.weights = weights[problem.input_rows]
     return problem
+
+
+def _finite_rows(dataset: Dataset, most: int, key: int) -> Array:
+    rows = np.empty(min(dataset.finite_count, most), np.int64)
+    selection.pick_finite(dataset.table, dataset.count, dataset.finite_count, ~key, rows)
+    return rows
 
 
 def distinct(problem: Problem, key: int) -> Problem:

@@ -4,7 +4,6 @@ Any sphere that touches a wall, and any wall that crosses the road, can hold mor
 """
 
 import copy
-import time
 
 import numpy as np
 
@@ -29,7 +28,7 @@ def look_past_slices(search: Search, flat: Model, constants: Array) -> None:
     if _is_sharp(search) and _off_flat(search):
         return  # the usual case, and cheaper to see than by the verdict
     few = search.problem.subsampled and search.problem.count < SEARCH_ROWS // 2
-    if few and time.perf_counter() < search.deadline:  # a small shape needs all the rows there are
+    if few and not search.late and not search.sampler.guide:  # a small shape needs all the rows there are
         search.move_to(prepare(search.problem.dataset, Options(accept=search.problem.accept), True, search.key))
     problem, latest = search.problem, search
     remaining = np.ones(problem.count, bool)
