@@ -20,6 +20,7 @@ from consensac.numerics.memory import Array
 
 _CLEAR_PARALLAX = 6.0  # epipolar thresholds
 _OFF_PLANE_SHARE = 0.2  # of the epipolar inliers: a homography that misses more is just one plane of the scene
+_STRAY_SHARE = 0.02  # and one that misses fewer is the scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,9 @@ def _has_depth(search: Search, full: Fit[Array], flat: Fit[Array]) -> bool:
     ):
         return True
     # A dominant plane, then. Misses near the homography's own threshold may be lens distortion.
-    near = flat.residuals <= 2 * max(flat.threshold, full.threshold)
+    near = flat.residuals <= max(2 * flat.threshold, 4 * full.threshold)
+    if np.mean(~near[full.inliers]) < _STRAY_SHARE:
+        return False
     problem = search.problem
     transfers = np.where(near & (flat.residuals > 2 * full.threshold), np.inf, flat.residuals / problem.dataset.unit)
     return parallax_is_significant(search, np.square(transfers[problem.input_rows]).astype(np.float32))

@@ -215,3 +215,14 @@ def test_the_response_of_a_regression(header, options, run):
     size = np.arange(30.0)
     np.savetxt("costs.csv", np.column_stack([3 * size + 1, size, size**2]), delimiter=",", header=header)
     assert result_of(run, f"linear costs.csv {options}")["model"]["coef"] == pytest.approx([3])
+
+
+def test_a_degenerate_instance_is_named_among_several():
+    from consensac.cli.outcome import Outcome
+
+    flat = cs.Fit.failure(cs.Status.DEGENERATE, "flat", rows=3, threshold=1.0)
+    outcome = Outcome(
+        fits=[cs.find_line([[x, x] for x in range(9)]), flat], labels=np.array([1, 2, 2]), reason="", multiple=True
+    )
+    assert outcome.record()["fits"][1]["status"] == "degenerate"
+    assert "degenerate" in outcome.details()[-1]

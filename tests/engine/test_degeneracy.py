@@ -127,3 +127,8 @@ def test_real_matches_with_one_side_shuffled(data):
             x1, x2 = pair["x1"], np.random.default_rng(0).permutation(pair["x2"])
         assert not cs.find_homography(x1, x2, max_samples=5000)
         assert not cs.find_fundamental(x1, x2, max_samples=5000)
+
+
+def test_selection_takes_a_wall_with_a_few_things_before_it_for_a_plane():
+    rng = np.random.default_rng(0)
+    assert cs.select_two_view(*with_outliers(rng, *mostly_flat_views(rng, 990, 10), 0.05)).name == "homography"

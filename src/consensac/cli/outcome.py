@@ -50,6 +50,7 @@ class Outcome:
             "fits": [
                 {
                     "label": label,
+                    "status": fit.status,
                     "model": fit.model,
                     "inliers": int(counts[label]),
                     "threshold": fit.threshold,
@@ -79,7 +80,7 @@ class Outcome:
         lines = []
         for fit in record["fits"]:
             lines.append(f"{fit['label']}: {fit['inliers']:,} inliers, threshold {fit['threshold']:.3g}")
-            lines += _model_lines(fit["model"])
+            lines += [labelled("status", fit["status"])] if fit["model"] is None else _model_lines(fit["model"])
         return lines
 
 
