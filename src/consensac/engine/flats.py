@@ -33,9 +33,9 @@ def _suspect(
     gain, inliers = call_measure(measurer, parameters, constants, table, 0, len(squares), threshold, squares)
     noise = threshold * math.sqrt(max(1 - gain / max(inliers, 1), 0) / dimension)
     # A stray inlier or two would inflate that. Where most are much closer, they tell the noise, a little cut off.
-    gain, close = call_measure(measurer, parameters, constants, table, 0, len(squares), threshold / 3, squares)
+    gain, close = call_measure(measurer, parameters, constants, table, 0, len(squares), threshold / 4, squares)
     if close > 0.75 * inliers:
-        noise = min(noise, 1.3 * threshold / 3 * math.sqrt(max(1 - gain / close, 0) / dimension))
+        noise = min(noise, 1.5 * threshold / 4 * math.sqrt(max(1 - gain / close, 0) / dimension))
     tolerance, anchors = max(2.5 * noise, FINEST), scratch(0, 4)
     for side in range(len(layout)):
         start, width, span = layout[side, 0], layout[side, 1] - layout[side, 0], layout[side, 3]
