@@ -3,8 +3,6 @@
 Any sphere that touches a wall, and any wall that crosses the road, can hold more points than a real one.
 """
 
-import copy
-
 import numpy as np
 
 from consensac.engine import noise
@@ -79,7 +77,7 @@ def _search_among(search: Search, rows: Array, attempt: int) -> Search | None:
     inner.run()
     if inner.best is None:
         return None
-    latest = copy.copy(search)
+    latest = search.view()
     latest.best, latest.hypotheses, latest.memory = inner.best, search.hypotheses + inner.hypotheses, {}
     latest.retune(threshold)
     assert latest.best is not None

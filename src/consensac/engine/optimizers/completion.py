@@ -1,7 +1,6 @@
 """QDEGSAC (Frahm and Pollefeys 2006): find how many constraints the inliers really give, and search for the rest."""
 
 import math
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,7 +78,7 @@ class Completion(Polish):
         problem, missing, drawn = search.problem, family.shape[1] - 1, 0
         size, needed = -(-missing // problem.model.residual_dimension), min(self.budget, search.budget)
         lower, identity = np.tril_indices(len(family)), np.eye(len(family))
-        while drawn < needed and len(outside) >= size and time.perf_counter() <= search.deadline:
+        while drawn < needed and len(outside) >= size and not search.late:
             sums = moments[rng.choice(outside, (_BATCH, size))].sum(axis=1)
             members = (family @ np.linalg.eigh(family.T @ _unpacked(sums) @ family)[1][..., :1])[..., 0]
             for member in members:
