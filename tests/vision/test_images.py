@@ -75,3 +75,14 @@ def test_listing_skips_hidden_and_other_files(tmp_path):
     for name in ["b.JPG", "a.png", "._a.png", "notes.txt"]:
         (tmp_path / name).touch()
     assert [path.name for path in list_images(tmp_path)] == ["a.png", "b.JPG"]
+
+
+def test_images_are_read_with_the_argument_order_of_opencv_4(tmp_path, monkeypatch):
+    decode = cv2.imdecodeWithMetadata
+
+    def in_version_4(buf, metadata=None, flags=cv2.IMREAD_ANYCOLOR):
+        return decode(buf, metadata=metadata, flags=flags)
+
+    monkeypatch.setattr(cv2, "imdecodeWithMetadata", in_version_4)
+    write_image(tmp_path / "picture.png", PICTURE)
+    assert np.array_equal(read_image(tmp_path / "picture.png"), PICTURE)

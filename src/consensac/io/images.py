@@ -88,7 +88,8 @@ def _decode(path: Path) -> np.ndarray:
     encoded = np.frombuffer(path.read_bytes(), np.uint8)
     unreadable = InputError(f"{path} is not a readable image: it is damaged, or not JPEG, PNG, TIFF, WebP or the like")
     try:
-        image, kinds, blocks = cv2.imdecodeWithMetadata(encoded, cv2.IMREAD_UNCHANGED)
+        # By name, since OpenCV 4 and 5 take the flags in different places.
+        image, kinds, blocks = cv2.imdecodeWithMetadata(encoded, flags=cv2.IMREAD_UNCHANGED)
     except cv2.error as error:
         raise unreadable from error
     if image is None:
