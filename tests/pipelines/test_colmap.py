@@ -12,6 +12,7 @@ from pipelines.two_views import R, T, spoiled, two_views
 
 from consensac import InputError
 from consensac.compat.colmap import verify_database
+from consensac.compat.colmap.tables import open_tables
 
 Configuration = pycolmap.TwoViewGeometryConfiguration
 MODELS = [name for name in pycolmap.CameraModelId.__members__ if name != "INVALID"]
@@ -28,12 +29,13 @@ def views(camera, X, t=T):
     return camera.img_from_cam(X), spoiled(camera.img_from_cam(X @ R.T + t), np.random.default_rng(0), 0.3, 30)
 
 
-def write_pair(path, camera, x1, x2):
+def write_pair(path, camera, x1, x2, second=None):
     """Keypoint i of the first image matches keypoint i from the end of the second."""
     with pycolmap.Database.open(path) as database:
         camera_id = database.write_camera(camera)
-        for name, points in ("a.jpg", x1), ("b.jpg", x2[::-1]):
-            image = database.write_image(pycolmap.Image(name=name, camera_id=camera_id))
+        second_id = camera_id if second is None else database.write_camera(second)
+        for name, points, owner in ("a.jpg", x1, camera_id), ("b.jpg", x2[::-1], second_id):
+            image = database.write_image(pycolmap.Image(name=name, camera_id=owner))
             database.write_keypoints(image, points.astype(np.float32))
         rows = np.arange(len(x1), dtype=np.uint32)
         database.write_matches(1, 2, np.column_stack([rows, rows[::-1]]))
@@ -42,8 +44,8 @@ def write_pair(path, camera, x1, x2):
 
 @pytest.fixture
 def verified(tmp_path):
-    def verified(camera, x1, x2, **keywords):
-        path = write_pair(tmp_path / "pair.db", camera, x1, x2)
+    def verified(camera, x1, x2, second=None, **keywords):
+        path = write_pair(tmp_path / "pair.db", camera, x1, x2, second)
         verify_database(path, **keywords)
         with pycolmap.Database.open(path) as database:
             return database.read_two_view_geometry(1, 2)
@@ -73,9 +75,13 @@ def scene(original, tmp_path):
     return shutil.copy(original, tmp_path / "scene.db")
 
 
+def sql(path, *statements):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return [row for statement in statements for row in connection.execute(statement)]
+
+
 def geometries(path):
-    with closing(sqlite3.connect(path)) as connection:
-        return connection.execute("SELECT * FROM two_view_geometries ORDER BY pair_id").fetchall()
+    return sql(path, "SELECT * FROM two_view_geometries ORDER BY pair_id")
 
 
 def assert_true_matches(geometry):
@@ -102,6 +108,22 @@ def test_every_camera_model_gives_the_motion(verified, model):
 def test_a_fisheye_keeps_the_matches_at_its_rim(verified):
     camera = camera_of("OPENCV_FISHEYE", focal=250)
     assert_true_matches(verified(camera, *views(camera, X * [6, 8, 1])))
+
+
+@pytest.mark.parametrize("model", ["OPENCV_FISHEYE", "SIMPLE_RADIAL_FISHEYE", "FISHEYE"])
+@pytest.mark.parametrize("second", [None, camera_of()], ids=["twice", "with a pinhole"])
+def test_a_fisheye_with_no_prior_focal_length_is_rejected(verified, model, second):
+    camera = camera_of(model, prior=False)
+    geometry = verified(camera, camera.img_from_cam(X), views(second or camera, X)[1], second)
+    assert geometry.config == Configuration.DEGENERATE and not len(geometry.inlier_matches)
+
+
+def test_a_known_fisheye_gives_the_other_focal_length(verified):
+    fisheye, points = camera_of("OPENCV_FISHEYE", focal=250), X * [2, 2, 1]
+    x2 = views(camera_of(), points, t=[-1.6, 2, 0.2])[1]
+    geometry = verified(fisheye, fisheye.img_from_cam(points), x2, camera_of(focal=1200, prior=False), threshold=1.5)
+    assert_true_matches(geometry)
+    assert geometry.camera2.mean_focal_length() == pytest.approx(800, rel=0.03)
 
 
 @pytest.mark.parametrize("camera", [camera_of(prior=False), camera_of(focal=250)], ids=["no prior", "wrong prior"])
@@ -161,6 +183,83 @@ def test_verified_pairs_are_kept_unless_asked(scene):
     assert len(geometries(scene)) == 21
 
 
+def test_placeholders_are_pending(scene):
+    with pycolmap.Database.open(scene) as database:
+        for pair in database.read_num_matches()[0]:
+            database.write_two_view_geometry(*pycolmap.pair_id_to_image_pair(pair), pycolmap.TwoViewGeometry())
+    summary = verify_database(scene)
+    assert summary.kept == 0 and summary.inliers > 21 * 90
+    assert sql(scene, "SELECT sum(rows), count(*) FROM two_view_geometries") == [(summary.inliers, 21)]
+
+
+def test_rows_are_the_bytes_that_colmap_writes(scene, original, tmp_path):
+    F, E, H = np.random.default_rng(0).normal(size=(3, 3, 3))
+    full = pycolmap.TwoViewGeometry(config=Configuration.CALIBRATED, F=F, E=E, H=H)
+    full.inlier_matches = np.arange(6, dtype=np.uint32).reshape(3, 2)
+    full.cam2_from_cam1 = pycolmap.Rigid3d(np.column_stack([R, T]))
+    full.camera1, full.camera2 = camera_of(), camera_of("RADIAL", prior=False)
+    written = [((1, 2), full), ((1, 3), pycolmap.TwoViewGeometry(config=Configuration.DEGENERATE))]
+    with open_tables(scene) as tables:
+        tables.write(written)
+    with pycolmap.Database.open(other := shutil.copy(original, tmp_path / "other.db")) as database:
+        for images, geometry in written:
+            database.write_two_view_geometry(*images, geometry)
+    assert len(geometries(scene)) == 2 and geometries(scene) == geometries(other)
+
+
+def dropping(*columns):
+    return [f"ALTER TABLE two_view_geometries DROP COLUMN {column}" for column in columns]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [*dropping("camera1", "camera2"), "PRAGMA user_version = 4010100", "PRAGMA journal_mode = DELETE"],
+        [*dropping("camera1", "camera2"), "PRAGMA user_version = 3900", "ALTER TABLE descriptors DROP COLUMN type"],
+        [*dropping("camera1", "camera2", "qvec", "tvec"), "PRAGMA user_version = 0", "DROP TABLE pose_priors"],
+    ],
+    ids=["4.1", "3.12", "no poses"],
+)
+def test_an_older_database_keeps_its_schema(scene, changes):
+    sql(scene, *changes)
+    schema = "SELECT * FROM sqlite_master", "PRAGMA user_version", "PRAGMA journal_mode"
+    before = sql(scene, *schema)
+    summary = verify_database(scene)
+    assert sql(scene, *schema) == before
+    with pycolmap.Database.open(scene) as database:
+        assert database.num_inlier_matches() == summary.inliers > 21 * 90
+
+
+def test_version_3_gets_its_own_spelling_of_an_unknown_pose(tmp_path):
+    path = write_pair(tmp_path / "pair.db", camera_of(prior=False), *views(camera_of(), X))
+    sql(path, *dropping("camera1", "camera2"), "PRAGMA user_version = 3900")
+    verify_database(path)
+    ((E, qvec),) = sql(path, "SELECT E, qvec FROM two_view_geometries")
+    assert np.frombuffer(E).tolist() == [0] * 9 and np.frombuffer(qvec).tolist() == [1, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("PRAGMA user_version = 9010000", "too new: COLMAP 9.1"),
+        ("ALTER TABLE cameras ADD COLUMN source", "too new.*source"),
+        ("ALTER TABLE two_view_geometries ADD COLUMN covariance", "too new.*covariance"),
+        ("ALTER TABLE two_view_geometries RENAME TO inlier_matches", "too old"),
+        (*dropping("F"), "too old.*column F"),
+        ("UPDATE cameras SET model = 99", "model 99"),
+        ("UPDATE cameras SET params = x'00'", "camera 1 is damaged"),
+        ("UPDATE keypoints SET rows = rows + 1", "keypoints of image_id 1 are damaged"),
+        ("UPDATE matches SET data = NULL", "matches of pair_id .* are damaged"),
+    ],
+)
+def test_a_database_that_is_not_understood_is_refused_untouched(scene, change, cause):
+    sql(scene, change)
+    before = {path: path.read_bytes() for path in scene.parent.iterdir()}
+    with pytest.raises(InputError, match=cause):
+        verify_database(scene)
+    assert {path: path.read_bytes() for path in scene.parent.iterdir()} == before
+
+
 def test_workers_write_the_same(scene, original, tmp_path):
     other = shutil.copy(original, tmp_path / "other.db")
     assert verify_database(scene, n_jobs=2) == verify_database(other, n_jobs=1)
@@ -168,18 +267,18 @@ def test_workers_write_the_same(scene, original, tmp_path):
 
 
 HALTING_IN_THE_THIRD_TRANSACTION = """
-import itertools, sys, time, pycolmap
-from consensac.compat.colmap import database
+import itertools, sys, time
+from consensac.compat.colmap import database, tables
 
-write, count = pycolmap.Database.write_two_view_geometry, itertools.count(1)
+row, count = tables._row, itertools.count(1)
 
 def halting(*arguments):
-    write(*arguments)
-    if next(count) == 13:
+    if next(count) == 14:
         print("halted", flush=True)
         time.sleep(600)
+    return row(*arguments)
 
-pycolmap.Database.write_two_view_geometry = halting
+tables._row = halting
 database._groups = lambda results: iter(lambda: list(itertools.islice(results, 5)), [])
 database.verify_database(sys.argv[1])
 """

@@ -1,11 +1,9 @@
-"""Reading a database's matched pairs, and writing their geometries in transactions."""
+"""Verifying the matched pairs of a database, in transactions."""
 
 import os
-import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from consensac.compat.colmap.geometry import Configuration, Pair, Rules, pycolmap, verify_pair
+from consensac.compat.colmap.geometry import Configuration, Pair, Rules, verify_pair
+from consensac.compat.colmap.tables import Images, Tables, open_tables
 from consensac.errors import InputError, require
 from consensac.numerics.memory import Array
 from consensac.streaming import map_in_order
 
-_TABLES = {"cameras", "images", "keypoints", "matches"}
 _COMMIT_SECONDS = 0.25
 _CACHED_IMAGES = 512
 _PAIRS_PER_WORKER = 1500  # fewer do not repay the start of a process
@@ -45,28 +43,21 @@ def verify_database(
     """Give each matched pair of a COLMAP database its two-view geometry, in place.
 
     A pair that has one keeps it, unless `redo`, so an interrupted run resumes where it stopped.
+    The schema and its version stay as they are.
     `threshold` is in pixels. `n_jobs` is as in `find_batch`, but None takes as many cores as the work repays.
     """
     rules, path = Rules(threshold, min_inliers, seed), Path(path)
-    with _opened(path) as database:
-        pair_ids, counts = database.read_num_matches()
-        matched = sorted(pair_id for pair_id, count in zip(pair_ids, counts, strict=True) if count)
-        pending = [
-            images
-            for images in map(pycolmap.pair_id_to_image_pair, matched)
-            if redo or not database.exists_two_view_geometry(*images)
-        ]
+    with open_tables(path) as tables:
+        matched = tables.matched_pairs()
+        pending = [images for images, done in matched if redo or not done]
         n_jobs = _useful_workers(len(pending)) if n_jobs is None else n_jobs
-        verified = map_in_order(partial(verify_pair, rules), _read_pairs(database, pending), n_jobs)
+        verified = map_in_order(partial(verify_pair, rules), _read_pairs(tables, pending), n_jobs)
         configurations, inliers = Counter[str](), 0
         for group in _groups(iter(tqdm(verified, total=len(pending), unit="pair", leave=False, disable=not progress))):
-            with pycolmap.DatabaseTransaction(database):
-                for images, geometry in group:
-                    replacing = redo and database.exists_two_view_geometry(*images)
-                    write = database.update_two_view_geometry if replacing else database.write_two_view_geometry
-                    write(*images, geometry)
-                    configurations[Configuration(geometry.config).name.lower()] += 1
-                    inliers += len(geometry.inlier_matches)
+            tables.write(group)
+            for _, geometry in group:
+                configurations[Configuration(geometry.config).name.lower()] += 1
+                inliers += len(geometry.inlier_matches)
     return Summary(dict(configurations.most_common()), inliers, len(matched) - len(pending))
 
 
@@ -76,31 +67,10 @@ def _useful_workers(pairs: int) -> int:
     return min(pairs // _PAIRS_PER_WORKER, require("joblib", "batch").cpu_count())
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    """COLMAP would create a missing file, and add its tables to any other program's database."""
-    path.open("r+b").close()
-    try:
-        with closing(sqlite3.connect(path)) as connection:
-            tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
-            if missing := _TABLES - tables:
-                raise InputError(f"{path} is not a COLMAP database: it has no table of {min(missing)}")
-            connection.execute("BEGIN IMMEDIATE")  # fails if another program is writing
-        with pycolmap.Database.open(path) as database:
-            yield database
-    except (sqlite3.Error, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "SQLite" not in str(error):
-            raise
-        raise InputError(f"{path}: {error}") from error
-
-
-def _read_pairs(database: Any, pending: list[tuple[int, int]]) -> Iterator[Pair]:
-    cameras = {camera.camera_id: camera for camera in database.read_all_cameras()}
-    known = {image.image_id: (image.name, cameras.get(image.camera_id)) for image in database.read_all_images()}
-
-    @lru_cache(_CACHED_IMAGES)
-    def keypoints(image: int) -> Array:
-        return database.read_keypoints(image)[:, :2].copy()
+def _read_pairs(tables: Tables, pending: list[Images]) -> Iterator[Pair]:
+    cameras = tables.cameras()
+    known = {image: (name, cameras.get(camera)) for image, name, camera in tables.images()}
+    keypoints = lru_cache(_CACHED_IMAGES)(tables.keypoints)
 
     def matched_points(image: int, indices: Array) -> Array:
         if image not in known or known[image][1] is None:
@@ -112,7 +82,7 @@ def _read_pairs(database: Any, pending: list[tuple[int, int]]) -> Iterator[Pair]
         return points[indices].astype(np.float64)
 
     for first, second in pending:
-        matches = database.read_matches(first, second)
+        matches = tables.matches((first, second))
         points = matched_points(first, matches[:, 0]), matched_points(second, matches[:, 1])
         yield Pair((first, second), (known[first][1], known[second][1]), points, matches)
 

@@ -67,12 +67,14 @@ def verify_pair(rules: Rules, pair: Pair) -> tuple[tuple[int, int], Any]:
     if len(pair.matches) < rules.min_inliers:
         return pair.images, _rejected()
     if any(camera.is_spherical() for camera in pair.cameras):
-        return pair.images, _on_the_sphere(rules, pair)
+        return pair.images, _by_colmap(rules, pair)
     if not all(camera.has_prior_focal_length for camera in pair.cameras):
+        if any(camera.is_perspective_fisheye() for camera in pair.cameras):
+            return pair.images, _by_colmap(rules, pair)
         return pair.images, _classify(rules, pair, *pair.points)
     x1, x2 = map(_undistorted, pair.cameras, pair.points)
     if x1 is None or x2 is None:
-        return pair.images, _on_the_sphere(rules, pair)
+        return pair.images, _by_colmap(rules, pair)
     return pair.images, _classify(rules, pair, x1, x2, [camera.calibration_matrix() for camera in pair.cameras])
 
 
@@ -91,8 +93,11 @@ def _undistorted(camera: Any, points: Array) -> Array | None:
     return rays * K.diagonal()[:2] + K[:2, 2]
 
 
-def _on_the_sphere(rules: Rules, pair: Pair) -> Any:
-    """Our models need an image plane, so rays that fit on none go to COLMAP's own estimator."""
+def _by_colmap(rules: Rules, pair: Pair) -> Any:
+    """Our models need an image plane, so rays that fit on none go to COLMAP's own estimator.
+
+    No fundamental matrix relates a fisheye's pixels: COLMAP rejects one with no prior focal length, and says why.
+    """
     ransac = {"max_error": rules.threshold, "random_seed": rules.seed % 2**31}
     options = pycolmap.TwoViewGeometryOptions(min_num_inliers=rules.min_inliers, ransac=ransac)
     (first, second), (x1, x2) = pair.cameras, pair.points
