@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from consensac.compat.cv2 import flags
+from consensac.compat.cv2.answers import answer
 from consensac.compat.cv2.arrays import Estimate, into, matched, with_mask
+from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.direct import exact_models
 from consensac.compat.cv2.settings import from_flag, from_params, gives_params, usable_confidence, usable_threshold
 from consensac.engine.options import Keywords
@@ -49,22 +51,25 @@ def estimateAffine3D(*arguments: Any, **keywords: Any) -> tuple[Any, ...]:
     return (_umeyama if "force_rotation" in keywords else _robust_3d)(*arguments, **keywords)
 
 
+@overload
 def _with_flag(
-    kind: Kind, /, from_: Any, to: Any, inliers: Any = None, method: int = flags.RANSAC,
+    kind: Kind, from_: Any, to: Any, inliers: Any = None, method: int = flags.RANSAC,
     ransacReprojThreshold: float = 3.0, maxIters: int = 2000, confidence: float = 0.99, refineIters: int = 10,
 ) -> Estimate:  # fmt: skip
-    a, b = matched(from_, to, fewest=2)
+    a, b = matched(from_, to, fewest=1)
     settings = from_flag(method, len(a), ransacReprojThreshold, maxIters, confidence)
     if not refineIters:
         settings["method"] = replace(resolve_method(settings["method"]), optimizer=None, polish=None)
     return _estimate(kind, a, b, settings, inliers)
 
 
+@overload
 def _with_params(pts1: Any, pts2: Any, params: Any, inliers: Any = None) -> Estimate:
     a, b = matched(pts1, pts2, fewest=3)
     return _estimate("affine", a, b, from_params(params, len(a)), inliers)
 
 
+@overload
 def _robust_3d(
     src: Any, dst: Any, out: Any = None, inliers: Any = None, ransacThreshold: float = 3.0, confidence: float = 0.99
 ) -> tuple[bool, Array | None, Array | None]:
@@ -81,12 +86,12 @@ def _estimate(kind: Kind, a: Array, b: Array, settings: Keywords, mask: Any) -> 
         matrix = next(iter(exact_models(Transform(kind), a, b)), None) if spanning else None
         inliers = np.ones(len(a), bool)
     else:
-        fit = find(Transform(kind), a, b, **settings)
-        matrix, inliers = fit.model, fit.inliers
+        matrix, inliers = answer(find(Transform(kind), a, b, **settings), settings, b)
     return with_mask(None if matrix is None else matrix[:-1], inliers, mask)
 
 
-def _umeyama(src: Any, dst: Any, force_rotation: bool) -> tuple[Array, float]:
+@overload
+def _umeyama(src: Any, dst: Any, force_rotation: bool = True) -> tuple[Array, float]:
     """Umeyama 1991, equations 38 to 42. Unlike `Transform`, it may reflect."""
     a, b = (points.astype(float) for points in matched(src, dst, (3, 3), fewest=3))
     centred = a - a.mean(axis=0)

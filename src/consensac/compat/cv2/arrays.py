@@ -1,5 +1,6 @@
 """Arrays as OpenCV takes and returns them."""
 
+import numbers
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,22 @@ def _points(value: Any, name: str, width: int) -> Array:
     return as_points(array, name, width)
 
 
-def unless_empty(distortion: Any) -> Any:
-    """OpenCV also spells "no distortion" as an empty array."""
-    return None if distortion is None or not np.size(distortion) else distortion
+def unless_empty(array: Any) -> Any:
+    """OpenCV also spells "none" as an empty array."""
+    return None if array is None or not np.size(array) else array
+
+
+def coefficients(distortion: Any) -> Any:
+    """OpenCV reads a bare number as four, of which the others are zero."""
+    return [distortion, 0, 0, 0] if isinstance(distortion, numbers.Real) else unless_empty(distortion)
+
+
+def without_skew(cameraMatrix: Any) -> Array:
+    """Outside USAC, OpenCV reads only the focal lengths and the principal point."""
+    K = as_numbers(cameraMatrix, "cameraMatrix").astype(float)
+    if K.shape == (3, 3):
+        K[0, 1] = 0
+    return K
 
 
 def into(output: Any, value: Array) -> Array:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from consensac.compat.cv2 import flags
-from consensac.compat.cv2.arrays import Estimate, matched, unless_empty, with_mask
+from consensac.compat.cv2.answers import answer_or_special_case
+from consensac.compat.cv2.arrays import Estimate, coefficients, matched, with_mask, without_skew
+from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.direct import exact_models
-from consensac.compat.cv2.settings import USAC, from_flag, from_params, gives_params
+from consensac.compat.cv2.settings import USAC, from_flag, from_params, gives_params, or_least_median
 from consensac.engine.options import Keywords
-from consensac.fitting import find
-from consensac.models.relative_pose import RelativePose
+from consensac.models.relative_pose import Motion, RelativePose
+from consensac.models.rotation import Rotation
 from consensac.numerics.memory import Array
 
 
@@ -36,13 +38,16 @@ def findEssentialMat(*arguments: Any, **keywords: Any) -> Estimate:
     return _with_focal_length(*arguments, **keywords)
 
 
+@overload
 def _with_one_camera(
     points1: Any, points2: Any, cameraMatrix: Any, method: int = flags.RANSAC, prob: float = 0.999,
     threshold: float = 1.0, maxIters: Any = None, mask: Any = None,
 ) -> Estimate:  # fmt: skip
-    return _with_flag(points1, points2, RelativePose(cameraMatrix), method, prob, threshold, maxIters, mask)
+    K = cameraMatrix if method in USAC else without_skew(cameraMatrix)
+    return _with_flag(points1, points2, RelativePose(K), method, prob, threshold, maxIters, mask)
 
 
+@overload
 def _with_focal_length(
     points1: Any, points2: Any, focal: float = 1.0, pp: Any = (0.0, 0.0), method: int = flags.RANSAC,
     prob: float = 0.999, threshold: float = 1.0, maxIters: Any = None, mask: Any = None,
@@ -51,20 +56,23 @@ def _with_focal_length(
     return _with_flag(points1, points2, RelativePose(K), method, prob, threshold, maxIters, mask)
 
 
+@overload
 def _with_two_cameras(
     points1: Any, points2: Any, cameraMatrix1: Any, distCoeffs1: Any, cameraMatrix2: Any, distCoeffs2: Any,
     method: int = flags.RANSAC, prob: float = 0.999, threshold: float = 1.0, mask: Any = None,
 ) -> Estimate:  # fmt: skip
-    model = RelativePose(cameraMatrix1, cameraMatrix2, (unless_empty(distCoeffs1), unless_empty(distCoeffs2)))
+    K1, K2 = without_skew(cameraMatrix1), without_skew(cameraMatrix2)
+    model = RelativePose(K1, K2, (coefficients(distCoeffs1), coefficients(distCoeffs2)))
     return _with_flag(points1, points2, model, method, prob, threshold, None, mask)
 
 
+@overload
 def _with_params(
     points1: Any, points2: Any, cameraMatrix1: Any, cameraMatrix2: Any, dist_coeff1: Any, dist_coeff2: Any,
     params: Any, mask: Any = None,
 ) -> Estimate:  # fmt: skip
     x1, x2 = matched(points1, points2, fewest=5)
-    model = RelativePose(cameraMatrix1, cameraMatrix2, (unless_empty(dist_coeff1), unless_empty(dist_coeff2)))
+    model = RelativePose(cameraMatrix1, cameraMatrix2, (coefficients(dist_coeff1), coefficients(dist_coeff2)))
     return _estimate(x1, x2, model, from_params(params, len(x1)), mask, stacked=False)
 
 
@@ -74,7 +82,7 @@ def _with_flag(
     if isinstance(samples, np.ndarray):  # early releases of version 4 had the mask in this place
         samples, mask = None, samples
     x1, x2 = matched(points1, points2, fewest=5 if method in USAC else 1)
-    settings = from_flag(method, len(x1), threshold, 1000 if samples is None else samples, prob)
+    settings = from_flag(or_least_median(method), len(x1), threshold, 1000 if samples is None else samples, prob)
     return (None, None) if len(x1) < 5 else _estimate(x1, x2, model, settings, mask, stacked=method not in USAC)
 
 
@@ -82,7 +90,13 @@ def _estimate(x1: Array, x2: Array, model: RelativePose, settings: Keywords, mas
     if len(x1) == 5:
         motions, inliers = exact_models(model, x1, x2)[: None if stacked else 1], np.ones(5, bool)
     else:
-        fit = find(model, x1, x2, **settings)
-        motions, inliers = [fit.model] if fit else [], fit.inliers
+        motion, inliers = answer_or_special_case(
+            model, Rotation.between(model.lenses), _with_any_shift, x1, x2, settings
+        )
+        motions = [motion] if motion else []
     E = np.concatenate([motion.E for motion in motions]) / math.sqrt(2) if motions else None
     return with_mask(E, inliers, mask)
+
+
+def _with_any_shift(R: Array) -> Motion:
+    return Motion(R, np.array([1.0, 0, 0]))

@@ -7,22 +7,27 @@ from typing import Any
 import numpy as np
 
 from consensac.compat.cv2 import flags
+from consensac.compat.cv2.answers import Answer, answer_or_special_case
 from consensac.compat.cv2.arrays import Estimate, matched, with_mask
+from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.direct import linear_solutions, whole
 from consensac.compat.cv2.settings import (
     USAC,
     from_flag,
     from_params,
     gives_params,
+    or_least_median,
     usable_confidence,
     usable_threshold,
 )
 from consensac.engine.options import Keywords
-from consensac.fitting import find
 from consensac.models.epipolar import epipolar_error
 from consensac.models.fundamental import Fundamental
+from consensac.models.homography import Homography
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array, head
+
+_POINT_COUNTS = flags.FM_7POINT | flags.FM_8POINT  # OpenCV ignores these bits beside FM_RANSAC
 
 
 def findFundamentalMat(*arguments: Any, **keywords: Any) -> Estimate:
@@ -42,6 +47,7 @@ def findFundamentalMat(*arguments: Any, **keywords: Any) -> Estimate:
     return _with_flag(*arguments, **keywords)
 
 
+@overload
 def _with_flag(
     points1: Any, points2: Any, method: int = flags.FM_RANSAC, ransacReprojThreshold: float = 3.0,
     confidence: float = 0.99, maxIters: int = 1000, mask: Any = None,
@@ -50,22 +56,20 @@ def _with_flag(
     threshold, confidence = usable_threshold(ransacReprojThreshold), usable_confidence(confidence)
     if method in USAC:
         return _usac(x1, x2, from_flag(method, len(x1), threshold, maxIters, confidence), mask)
-    # Given more than seven points, OpenCV answers FM_7POINT by least median. Where both images
-    # have the same scale, the distance to a line is the Sampson distance times the root of two.
-    flag = flags.LMEDS if method in (flags.FM_7POINT, flags.FM_8POINT) else method
+    flag = or_least_median(flags.RANSAC if method & ~_POINT_COUNTS == flags.RANSAC else method)
+    # Where both images have the same scale, the distance to a line is the Sampson distance times the root of two.
     settings = from_flag(flag, len(x1), threshold / math.sqrt(2), maxIters, confidence)
     if len(x1) < 7:
         return None, None
     if len(x1) == 7 or method == flags.FM_8POINT:
         return with_mask(*_from_all(x1, x2), mask)
-    fit = find(Fundamental(), x1, x2, **settings)
-    inliers = fit.inliers
-    if fit.model is not None and flag != flags.LMEDS:
-        inliers = np.empty(len(x1), bool)
-        _near_both_lines(fit.model.ravel(), np.concatenate([x1, x2], axis=1, dtype=float), float(threshold), inliers)
-    return with_mask(_scaled(fit.model), inliers, mask)
+    F, inliers = _search(x1, x2, settings)
+    if F is not None and flag != flags.LMEDS:
+        _near_both_lines(F.ravel(), np.concatenate([x1, x2], axis=1, dtype=float), float(threshold), inliers)
+    return with_mask(F, inliers, mask)
 
 
+@overload
 def _with_params(points1: Any, points2: Any, params: Any, mask: Any = None) -> Estimate:
     x1, x2 = matched(points1, points2, fewest=7)
     return _usac(x1, x2, from_params(params, len(x1)), mask)
@@ -74,9 +78,18 @@ def _with_params(points1: Any, points2: Any, params: Any, mask: Any = None) -> E
 def _usac(x1: Array, x2: Array, settings: Keywords, mask: Any) -> Estimate:
     if len(x1) == 7:
         stacked, used = _from_all(x1, x2)
-        return with_mask(None if stacked is None else stacked[:3], used, mask)
-    fit = find(Fundamental(), x1, x2, **settings)
-    return with_mask(_scaled(fit.model), fit.inliers, mask)
+        repeats = any(len(np.unique(x, axis=0)) < 7 for x in (x1, x2))  # they would put an epipole on that point
+        return with_mask(None if stacked is None or repeats else stacked[:3], used, mask)
+    return with_mask(*_search(x1, x2, settings), mask)
+
+
+def _search(x1: Array, x2: Array, settings: Keywords) -> Answer:
+    F, inliers = answer_or_special_case(Fundamental(), Homography(), _with_any_epipole, x1, x2, settings)
+    return _scaled(F), inliers
+
+
+def _with_any_epipole(H: Array) -> Array:
+    return np.cross([1.0, 0, 0], H.T).T
 
 
 def _from_all(x1: Array, x2: Array) -> tuple[Array | None, Array]:

@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from consensac.compat.cv2.answers import answer
 from consensac.compat.cv2.arrays import Estimate, matched, with_mask
+from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.direct import linear_solutions, whole
 from consensac.compat.cv2.settings import from_flag, from_params, gives_params, usable_threshold
 from consensac.engine.normal_equations import UNBOUNDED
@@ -31,6 +33,7 @@ def findHomography(*arguments: Any, **keywords: Any) -> Estimate:
     return (_with_params if gives_params(arguments[2:3], keywords) else _with_flag)(*arguments, **keywords)
 
 
+@overload
 def _with_flag(
     srcPoints: Any, dstPoints: Any, method: int = 0, ransacReprojThreshold: float = 3.0,
     mask: Any = None, maxIters: int = 2000, confidence: float = 0.995,
@@ -41,6 +44,7 @@ def _with_flag(
     return _estimate(x1, x2, settings, threshold, mask)
 
 
+@overload
 def _with_params(srcPoints: Any, dstPoints: Any, params: Any, mask: Any = None) -> Estimate:
     x1, x2 = matched(srcPoints, dstPoints, fewest=4)
     return _estimate(x1, x2, from_params(params, len(x1)), params.threshold, mask)
@@ -49,7 +53,7 @@ def _with_params(srcPoints: Any, dstPoints: Any, params: Any, mask: Any = None) 
 def _estimate(x1: Array, x2: Array, settings: Keywords | None, threshold: float, mask: Any) -> Estimate:
     if settings and len(x1) > 4:
         fit = find(Homography(), x1, x2, **settings)
-        H, residuals = fit.model, fit.residuals
+        H, residuals = answer(fit, settings, x2)[0], fit.residuals
     else:
         H, residuals = _least_squares(x1, x2)
     return with_mask(H, residuals <= threshold, mask)

@@ -1,11 +1,12 @@
 """`solvePnPRansac`."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from consensac.compat.cv2.arrays import into, matched, unless_empty
+from consensac.compat.cv2.answers import Answer, answer, rough_distance
+from consensac.compat.cv2.arrays import coefficients, into, matched, unless_empty, without_skew
+from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.flags import RANSAC, SOLVEPNP_ITERATIVE
 from consensac.compat.cv2.settings import USAC, UsacParams, from_flag, from_params, gives_params
 from consensac.engine.arrays import as_numbers
@@ -17,7 +18,6 @@ from consensac.models.absolute_pose import AbsolutePose, Pose
 from consensac.models.camera import Camera
 from consensac.models.rotations import rotation_vector
 from consensac.numerics.memory import Array
-from consensac.presets import resolve_method
 
 _SOLVERS = range(9)  # the SOLVEPNP flags, which versions 4 and 5 number differently
 
@@ -37,6 +37,7 @@ def solvePnPRansac(*arguments: Any, **keywords: Any) -> tuple[Any, ...]:
     return (_with_params if gives_params(arguments[7:8], keywords) else _with_flag)(*arguments, **keywords)
 
 
+@overload
 def _with_flag(
     objectPoints: Any, imagePoints: Any, cameraMatrix: Any, distCoeffs: Any, rvec: Any = None, tvec: Any = None,
     useExtrinsicGuess: bool = False, iterationsCount: int = 100, reprojectionError: float = 8.0,
@@ -46,31 +47,44 @@ def _with_flag(
         raise InputError(f"flags must be one of the SOLVEPNP or USAC flags, not {flags!r}")
     X, x = matched(objectPoints, imagePoints, (3, 2), fewest=4)
     settings = from_flag(flags if flags in USAC else RANSAC, len(x), reprojectionError, iterationsCount, confidence)
-    guess = Pose(_rotation(_triple(rvec, "rvec")), _triple(tvec, "tvec")) if useExtrinsicGuess else None
-    # OpenCV's own samples have four or five points, so it returns a pose for so few.
-    fit = _fit(AbsolutePose(cameraMatrix, unless_empty(distCoeffs)), x, X, settings, len(x) <= 5, guess)
-    return bool(fit), *_outputs(fit, rvec, tvec, inliers)
+    guess = None
+    if useExtrinsicGuess and unless_empty(rvec) is not None and unless_empty(tvec) is not None:
+        guess = Pose(_rotation(_triple(rvec, "rvec")), _triple(tvec, "tvec"))
+    if len(x) <= 5 and flags not in USAC:  # OpenCV solves for so few at once, whatever the threshold
+        settings["threshold"] = max(settings["threshold"] or 0, rough_distance(x))
+    model = AbsolutePose(cameraMatrix if flags in USAC else without_skew(cameraMatrix), coefficients(distCoeffs))
+    pose, mask = _search(model, x, X, settings, guess)
+    return pose is not None, *_outputs(pose, mask, rvec, tvec, inliers)
 
 
+@overload
 def _with_params(
     objectPoints: Any, imagePoints: Any, cameraMatrix: Any, distCoeffs: Any, rvec: Any = None, tvec: Any = None,
     inliers: Any = None, params: Any = None,
 ) -> tuple[Any, ...]:  # fmt: skip
-    calibrated, distortion = unless_empty(cameraMatrix) is not None, unless_empty(distCoeffs)
+    calibrated, distortion = unless_empty(cameraMatrix) is not None, coefficients(distCoeffs)
     if not calibrated and distortion is not None and np.any(distortion):
         raise InputError("distCoeffs cannot be honoured without a cameraMatrix")
     model = AbsolutePose(cameraMatrix, distortion) if calibrated else Camera()
     X, x = matched(objectPoints, imagePoints, (3, 2), fewest=model.sample_size)
-    fit = _fit(model, x, X, from_params(params or UsacParams(), len(x)), len(x) == model.sample_size)
-    K = cameraMatrix if calibrated or fit.model is None else fit.model.K
-    return bool(fit), K, *_outputs(fit, rvec, tvec, inliers)
+    pose, mask = _search(model, x, X, from_params(params or UsacParams(), len(x)))
+    K = cameraMatrix if calibrated or pose is None else pose.K
+    return pose is not None, K, *_outputs(pose, mask, rvec, tvec, inliers)
 
 
-def _fit(model: Any, x: Array, X: Array, settings: Keywords, minimal: bool, guess: Pose | None = None) -> Fit[Any]:
-    if minimal:
-        fit = find(model, x, X, **settings | {"method": replace(resolve_method(settings["method"]), verdict=False)})
-        if fit.inliers.all() and np.linalg.matrix_rank(X - X[0]) > 1 + isinstance(model, Camera):
-            return fit
+def _search(model: Any, x: Array, X: Array, settings: Keywords, guess: Pose | None = None) -> Answer:
+    fit = _fit(model, x, X, settings, guess)
+    pose, inliers = answer(fit, settings, x)
+    if fit or pose is None:
+        return pose, inliers
+    # Any three points have a pose, and points on a line have many. An unknown camera needs depth too.
+    held = X[inliers].astype(float)
+    confirmed = len(held) >= min(model.sample_size + 1, len(X))
+    spanning = confirmed and np.linalg.matrix_rank(held - held[0], rtol=1e-6) > 1 + isinstance(model, Camera)
+    return pose if spanning else None, inliers
+
+
+def _fit(model: Any, x: Array, X: Array, settings: Keywords, guess: Pose | None) -> Fit[Any]:
     if guess is None:
         return find(model, x, X, **settings)
     options = Options(**settings)
@@ -85,15 +99,15 @@ def _fit(model: Any, x: Array, X: Array, settings: Keywords, minimal: bool, gues
     return report(search, options.threshold)
 
 
-def _outputs(fit: Fit[Any], rvec: Any, tvec: Any, inliers: Any) -> tuple[Any, Any, Array | None]:
-    if fit.model is None:
+def _outputs(pose: Any, mask: Array, rvec: Any, tvec: Any, inliers: Any) -> tuple[Any, Any, Array | None]:
+    if pose is None:
         return np.zeros((3, 1)) if rvec is None else rvec, np.zeros((3, 1)) if tvec is None else tvec, None
-    indices = np.flatnonzero(fit.inliers).astype(np.int32)[:, None]
-    return into(rvec, rotation_vector(fit.model.R)[:, None]), into(tvec, fit.model.t[:, None]), into(inliers, indices)
+    indices = np.flatnonzero(mask).astype(np.int32)[:, None]
+    return into(rvec, rotation_vector(pose.R)[:, None]), into(tvec, pose.t[:, None]), into(inliers, indices)
 
 
 def _triple(value: Any, name: str) -> Array:
-    numbers = as_numbers(np.nan if value is None else value, name)
+    numbers = as_numbers(value, name)
     if numbers.size != 3 or not np.isfinite(numbers).all():
         raise InputError(f"with useExtrinsicGuess, {name} must be three finite numbers")
     return numbers.astype(float).ravel()

@@ -13,6 +13,7 @@ from consensac.errors import InputError
 
 USAC = frozenset(range(flags.USAC_DEFAULT, flags.USAC_MAGSAC + 1))
 _RANKED = flags.RHO, flags.USAC_PROSAC  # these take the rows to be sorted, best first
+_FINEST, _WIDEST = 1e-12, 1e12  # OpenCV takes a threshold of zero or infinity
 _NO_COUNTERPART = "isParallel", "loIterations", "loSampleSize", "neighborsSearch", "final_polisher_iterations"
 
 
@@ -50,10 +51,15 @@ def usable_confidence(confidence: float) -> float:
     return confidence if 0 < confidence < 1 else 0.99
 
 
+def or_least_median(flag: int) -> int:
+    """For two views, OpenCV answers a flag that names no method by least median."""
+    return flag if flag in USAC or flag in (flags.RANSAC, flags.RHO) else flags.LMEDS
+
+
 def from_flag(flag: int, rows: int, threshold: float, samples: int, confidence: float) -> Keywords:
     keywords: Keywords = {
         "method": _method_for(flag),
-        "threshold": None if flag == flags.LMEDS else threshold,
+        "threshold": None if flag == flags.LMEDS else min(max(abs(threshold), _FINEST), _WIDEST),
         "max_samples": max(samples, 1),
         "confidence": confidence,
     }
@@ -115,7 +121,7 @@ def _method_of_parts(
             flags.SCORE_METHOD_LMEDS: {
                 "score": parts.LeastQuantile(),
                 "verifier": parts.Full(),
-                "stopping": parts.Thorough(work=0),
+                "stopping": parts.Thorough(work=1000),  # on a handful of rows, the one sample needed may be degenerate
             },
         },
         "loMethod": {
