@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from consensac.errors import require
 from consensac.io.images import cv2
 from consensac.vision.features import Features, detect_in_reduced
 from consensac.vision.matching import matching_rows
@@ -50,11 +51,11 @@ def tolerance(preview: Preview) -> float:
 
 def connected_groups(count: int, links: Links) -> list[list[int]]:
     """The images that are joined, directly or not; the largest group first."""
-    labels = np.arange(count)
-    for i, j in links:
-        labels[labels == labels[j]] = labels[i]
-    groups = [np.flatnonzero(labels == label).tolist() for label in dict.fromkeys(labels)]
-    return sorted(groups, key=len, reverse=True)
+    joined = np.zeros((count, count), bool)
+    for pair in links:
+        joined[pair] = True
+    found, labels = require("scipy.sparse.csgraph", "vision").connected_components(joined, directed=False)
+    return sorted((np.flatnonzero(labels == label).tolist() for label in range(found)), key=len, reverse=True)
 
 
 def spanning_tree(links: Links, sizes: list[Size]) -> list[tuple[int, int, np.ndarray]]:
