@@ -1,5 +1,5 @@
 """The built-in models, for `find` and `find_multiple`. They are listed in `__init__.pyi`."""
 
-from consensac.lazy import names_from_stub
+import lazy_loader
 
-__getattr__, __dir__, __all__ = names_from_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -3,6 +3,6 @@
 The public names are listed in `__init__.pyi`.
 """
 
-from consensac.lazy import names_from_stub
+import lazy_loader
 
-__getattr__, __dir__, __all__ = names_from_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
