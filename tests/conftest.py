@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -41,3 +42,20 @@ def pytest_generate_tests(metafunc):
         from model_cases import BY_NAME
 
         metafunc.parametrize("model_case", BY_NAME.values(), ids=BY_NAME.keys())
+
+
+def failed_if_a_package_is_missing(report):
+    """CI installs every package, so there a skip by `importorskip` means that tests are silently not run."""
+    if os.environ.get("CI") == "true" and report.skipped and "could not import" in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"CI may not skip for a missing package. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return failed_if_a_package_is_missing((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return failed_if_a_package_is_missing((yield))
