@@ -2,10 +2,12 @@
 PYTHON ?= python3
 DEMO_VENV ?= .venv-demo
 TEST_VENV ?= .venv
+OLDEST_VENV ?= .venv-oldest
+WORKERS ?= 2
 BIN = $(TEST_VENV)/bin
-PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n $(WORKERS)
 
-.PHONY: demo test lint test-bounds clean
+.PHONY: demo test lint test-bounds test-oldest clean
 
 demo: $(DEMO_VENV)/.installed
 	$(DEMO_VENV)/bin/consensac demo
@@ -23,8 +25,13 @@ lint: $(TEST_VENV)/.installed
 test-bounds: $(TEST_VENV)/.installed
 	NUMBA_BOUNDSCHECK=1 $(PYTEST)
 
+# Runs the tests with each dependency at the floor that pyproject.toml gives it. Its Numba keeps a cache of its own.
+test-oldest: BIN = $(OLDEST_VENV)/bin
+test-oldest: $(OLDEST_VENV)/.installed
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST_VENV))/kernels $(PYTEST)
+
 clean:
-	rm -rf .venv .venv-demo .mypy_cache .ruff_cache .pytest_cache .import_linter_cache consensac-demo.png
+	rm -rf .venv .venv-demo .venv-oldest .mypy_cache .ruff_cache .pytest_cache .import_linter_cache consensac-demo.png
 
 $(DEMO_VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(DEMO_VENV)
@@ -34,4 +41,13 @@ $(DEMO_VENV)/.installed: pyproject.toml
 $(TEST_VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(TEST_VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[test]"
+	touch $@
+
+# The floors are fixed first, so that the test tools cannot lift them.
+$(OLDEST_VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(OLDEST_VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv pip compile --quiet --python $(BIN)/python --resolution lowest-direct --extra all --extra torch \
+		--no-annotate --no-header pyproject.toml > $(OLDEST_VENV)/floors.txt
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint $(OLDEST_VENV)/floors.txt --editable ".[suite]"
 	touch $@
