@@ -21,6 +21,8 @@ ROWS = 50
 POINTS = np.random.default_rng(0).uniform(0, 100, (ROWS, 3)) + np.array([500_000, 5_400_000, 300])
 LABELS = {"label": np.arange(ROWS, dtype=np.int32) % 3}
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*written as doubles")
+
 
 def cloud():
     others = {
@@ -58,6 +60,14 @@ def test_an_existing_column_is_never_replaced(suffix, tmp_path):
 def test_a_table_of_no_rows_is_written(suffix, tmp_path):
     write_table(tmp_path / f"a{suffix}", Table.of_columns("none", dict.fromkeys("xyz", np.empty(0))))
     assert read_table(tmp_path / f"a{suffix}").numbers("xyz").shape == (0, 3)
+
+
+@pytest.mark.parametrize("suffix", [".ply", ".pcd", ".las"])
+@pytest.mark.parametrize("kind", ["f2", ">f4", ">i2", "u8", "?"])
+def test_a_column_of_any_type_is_written_to_a_cloud(kind, suffix, tmp_path):
+    values = LABELS["label"].astype(kind)
+    write_table(tmp_path / f"a{suffix}", cloud(), {"mine": values})
+    np.testing.assert_array_equal(read_table(tmp_path / f"a{suffix}").column("mine"), values)
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".npz", ".ply", ".pcd", ".las", ".laz"])

@@ -67,11 +67,8 @@ def _regression_columns(table: Table, wanted: list[str] | None, reserved: list[s
 
 
 def _stored_normals(table: Table) -> list[str]:
-    for names in NORMALS:
-        found = [name for name in map(table.find, names) if name]
-        if len(found) == 3 and np.nan_to_num(table.numbers(found)).any():  # Many scanners write zeros.
-            return found
-    return []
+    found = table.find_all(NORMALS)
+    return found if found and np.nan_to_num(table.numbers(found)).any() else []  # Many scanners write zeros.
 
 
 def _cameras(request: Request, table: Table) -> dict[str, Any]:

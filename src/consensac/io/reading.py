@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from consensac.errors import InputError, MissingExtraError
-from consensac.io import arrays, clouds, las, text, workbook
+from consensac.io import arrays, kitti, las, pcd, ply, text, workbook
 from consensac.io.output import StrPath
 from consensac.io.table import Table
 
@@ -16,9 +16,9 @@ STANDARD_INPUT = "-"
 BINARY_READERS: dict[str, Callable[[Path], Table]] = {
     ".npy": lambda path: arrays.read_arrays(str(path), path),
     ".npz": lambda path: arrays.read_arrays(str(path), path),
-    ".ply": clouds.read_ply,
-    ".pcd": clouds.read_pcd,
-    ".bin": clouds.read_kitti,
+    ".ply": ply.read_ply,
+    ".pcd": pcd.read_pcd,
+    ".bin": kitti.read_kitti,
     ".las": las.read_las,
     ".laz": las.read_las,
 }

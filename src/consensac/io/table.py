@@ -49,6 +49,14 @@ class Table:
         alike = [other for other in self.names if _plain(other) == _plain(name)]
         return alike[0] if len(alike) == 1 else None
 
+    def find_all(self, usual_names: Iterable[Sequence[str]]) -> list[str]:
+        """The columns of the first list of names that the table has in full, or none."""
+        for names in usual_names:
+            found = [name for name in map(self.find, names) if name]
+            if len(set(found)) == len(names):
+                return found
+        return []
+
     def resolve(self, column: str | int) -> str:
         """The exact name of a column given by name, or by number counting from 1."""
         wanted = str(column).strip()
@@ -87,10 +95,8 @@ class Table:
             if len(chosen) not in by_count:
                 raise InputError(f"{self.source}: this needs {needs}, not {len(chosen)}")
             return chosen
-        for names in usual_names:
-            found = [name for name in map(self.find, names) if name]
-            if len(set(found)) == len(names) and not self._drops_depth(names):
-                return found
+        if found := self.find_all(names for names in usual_names if not self._drops_depth(names)):
+            return found
         candidates = self.measurements(reserved)
         if len(candidates) in by_count:
             return candidates

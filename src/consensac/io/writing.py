@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from consensac.io import cells, clouds, las, workbook
+from consensac.io import cells, las, pcd, ply, workbook
 from consensac.io.output import StrPath, check_output, check_suffix, whole_file
 from consensac.io.table import Columns, Table, distinct, numeric_columns, without_booleans
 from consensac.io.text import SavedText
@@ -121,8 +121,8 @@ WRITERS: dict[str, Callable[[Path, Table, Columns], None]] = {
     **dict.fromkeys((".csv", ".tsv", ".txt", ".xyz"), _write_text),
     ".xlsx": _write_workbook,
     ".npz": _write_npz,
-    ".ply": clouds.write_ply,
-    ".pcd": clouds.write_pcd,
+    ".ply": ply.write_ply,
+    ".pcd": pcd.write_pcd,
     ".las": las.write_las,
     ".laz": las.write_las,
 }
