@@ -53,6 +53,39 @@ def test_ctrl_c_ends_quietly(tmp_path):
     assert process.returncode == 130 and b"Traceback" not in errors
 
 
+def with_csv_writer(statement, tmp_path):
+    """Fit and write rows.csv, with a writer that starts the file and then runs the statement."""
+    script = f"""
+import os, signal, time
+from consensac.cli import main
+from consensac.io.writing import WRITERS
+def write(path, table, added):
+    path.write_text("half")
+    {statement}
+WRITERS[".csv"] = write
+main(["fit", "homography", "matches.csv", "--inliers", "rows.csv"])
+"""
+    return subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+
+
+@posix_only
+def test_sigterm_leaves_no_partial_file(matches, tmp_path):
+    run = with_csv_writer("os.kill(os.getpid(), signal.SIGTERM); time.sleep(60)", tmp_path)
+    assert (run.returncode, run.stderr) == (143, "") and list(tmp_path.iterdir()) == [tmp_path / "matches.csv"]
+
+
+@pytest.mark.parametrize("error", ["KeyError", "EOFError"])
+def test_an_unexpected_error_has_a_status_of_its_own(error, matches, tmp_path):
+    run = with_csv_writer(f"raise {error}", tmp_path)
+    assert run.returncode == 70 and error in run.stderr and "unexpected error" in run.stderr
+
+
+def test_a_warning_is_one_plain_line(run):
+    np.savetxt("map.xyz", np.random.default_rng(0).uniform(0, 9, (20, 3)) * [1, 1, 0] + 5e6)
+    [line] = run("fit plane map.xyz --labels map.pcd").stderr.splitlines()
+    assert line.startswith("consensac: the coordinates of map.xyz are written as doubles")
+
+
 @posix_only
 def test_a_file_redirected_to_standard_input_is_not_overwritten(matches, tmp_path):
     with (path := tmp_path / "matches.csv").open() as file:

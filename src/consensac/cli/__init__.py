@@ -9,7 +9,10 @@ The modules that the table does not name serve the others. What a user typed is 
 import functools
 import os
 import pkgutil
+import signal
 import sys
+import traceback
+import warnings
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -45,6 +48,7 @@ GROUPS = {
 
 NO_MODEL = 1
 WRONG_CALL = 2
+INTERNAL_ERROR = 70  # EX_SOFTWARE of sysexits.h. Python's own 1 would read as "no model".
 BROKEN_PIPE = 141  # What a shell reports for a program that SIGPIPE ended.
 USER_ERRORS = (InputError, MissingExtraError, OSError)
 
@@ -71,8 +75,25 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run the command and exit: 0 for success, 1 for no model, 2 for a wrong call, 130 for Ctrl-C."""
-    build_app()(arguments, prog_name="consensac")
+    """Run the command and exit: 0 for success, 1 for no model, 2 for a wrong call, 70 for a fault of ours."""
+    for stop in filter(None, (signal.SIGTERM, getattr(signal, "SIGHUP", None))):
+        if signal.getsignal(stop) == signal.SIG_DFL:  # Under `nohup` a hang-up stays ignored.
+            signal.signal(stop, _unwind)
+    try:
+        build_app()(arguments, prog_name="consensac")
+    except Exception:
+        traceback.print_exc()
+        print("consensac: this is an unexpected error; please report it with the lines above", file=sys.stderr)
+        sys.exit(INTERNAL_ERROR)
+
+
+def _unwind(number: int, frame: object) -> None:
+    """End with the signal's usual status, but by an exception, so that unfinished outputs are removed."""
+    sys.exit(128 + number)
+
+
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    print(f"consensac: {message}", file=sys.stderr)
 
 
 def _new_group(summary: str) -> typer.Typer:
@@ -108,7 +129,9 @@ def _ending_cleanly(command: Callable[..., Any]) -> Callable[..., None]:
     @functools.wraps(command)
     def run(*arguments: Any, **options: Any) -> None:
         try:
-            command(*arguments, **options)
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                command(*arguments, **options)
             sys.stdout.flush()
         except BrokenPipeError:
             # Python flushes once more at exit, and would complain again.
@@ -117,5 +140,7 @@ def _ending_cleanly(command: Callable[..., Any]) -> Callable[..., None]:
         except USER_ERRORS as error:
             print(f"consensac: {explain(error)}", file=sys.stderr)
             raise typer.Exit(WRONG_CALL) from None
+        except EOFError as error:  # Typer would take it for the end of a prompt, and exit with 1.
+            raise RuntimeError("something ended before it was read in full") from error
 
     return run
