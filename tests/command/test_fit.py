@@ -92,7 +92,7 @@ def test_incomplete_rows_are_counted(run, matches):
     assert "1 of the rows, counted as outliers" in run("fit homography matches.csv").stdout
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:(matplotlib|pyparsing)")  # Users never see those.
 @pytest.mark.parametrize("kind", ["homography", "circle", "plane", "linear"])
 def test_wild_rows_are_drawn_without_a_murmur(kind, run, caplog):
     arrays = example(kind)
