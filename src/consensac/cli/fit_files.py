@@ -7,7 +7,7 @@ from typing import Any
 
 from consensac.cli import NO_MODEL, USER_ERRORS, WRONG_CALL, explain
 from consensac.cli.options import NAME
-from consensac.cli.outcome import Outcome, summary
+from consensac.cli.outcome import Outcome, labelled, summary
 from consensac.cli.problem import Problem, make_problem
 from consensac.cli.request import Request
 from consensac.errors import InputError
@@ -34,6 +34,8 @@ def fit_files(request: Request) -> int:
         print(to_json(_record(request, files[0], problem, outcome)))
     else:
         print(summary(outcome, request.model, problem.columns, problem.arrays))
+        for name, origin in problem.origins.items():
+            print(labelled("dates", f"{name} is in days since {origin}"))
     return 0 if outcome else NO_MODEL
 
 
@@ -69,7 +71,8 @@ def _fit_one(request: Request, file: str, outputs: Outputs) -> tuple[Problem, Ou
 
 
 def _record(request: Request, file: str, problem: Problem, outcome: Outcome) -> dict[str, Any]:
-    return {"file": file, "kind": request.model, "columns": problem.columns, **outcome.record()}
+    dates = {"days_since": problem.origins} if problem.origins else {}
+    return {"file": file, "kind": request.model, "columns": problem.columns, **dates, **outcome.record()}
 
 
 def _write(request: Request, table: Table, problem: Problem, outcome: Outcome, outputs: Outputs) -> None:

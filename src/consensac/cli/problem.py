@@ -8,7 +8,9 @@ import numpy as np
 import consensac
 from consensac.cli.outcome import Outcome
 from consensac.cli.request import Request
+from consensac.cli.variables import regression_columns
 from consensac.errors import InputError
+from consensac.io.dates import holds_dates, read_days
 from consensac.io.table import Table
 from consensac.io.usual_names import NORMALS
 
@@ -21,6 +23,8 @@ class Problem:
     columns: list[str]
     arrays: tuple[np.ndarray, ...]
     keywords: dict[str, Any]
+    origins: dict[str, str]
+    """For each column of dates, the day that it counts from."""
 
     def solve(self, multiple: bool) -> Outcome:
         """Find the best model, or every instance of it."""
@@ -39,11 +43,12 @@ def make_problem(request: Request, table: Table) -> Problem:
     if entry.rows.usual_names:
         columns = table.choose(entry.rows.usual_names, wanted, reserved)
     else:
-        columns = _regression_columns(table, wanted, reserved)
+        columns = regression_columns(table, wanted, reserved)
 
     split = entry.rows.second_array or len(columns) // 2
     parts = [columns] if entry.rows.arrays == 1 else [columns[:split], columns[split:]]
-    arrays = tuple(table.numbers(part) for part in parts)
+    origins: dict[str, str] = {}
+    arrays = tuple(_numbers(table, part, origins) for part in parts)
     if split == -1:
         arrays = (arrays[0], arrays[1][:, 0])
     if "normals" in entry.options and (normals := normals or _stored_normals(table)):
@@ -51,19 +56,22 @@ def make_problem(request: Request, table: Table) -> Problem:
 
     cameras = _cameras(request, table) if "K" in entry.options else {}
     model = getattr(consensac.models, entry.model)(**request.model_keywords, **cameras)
-    return Problem(model, columns, arrays, request.shared_keywords | _sampling(request, table, arrays, cameras))
+    return Problem(
+        model, columns, arrays, request.shared_keywords | _sampling(request, table, arrays, cameras), origins
+    )
 
 
-def _regression_columns(table: Table, wanted: list[str] | None, reserved: list[str]) -> list[str]:
-    """The predictors, then the response: the column named y, or else the last."""
-    columns = table.measurements(reserved) if wanted is None else table.resolve_all(wanted)
-    if len(columns) < 2:
-        has = ", ".join(columns) or "none"
-        raise InputError(f"{table.source}: a regression needs a predictor and a response, but has {has}")
-    response = table.find("y")
-    if wanted is None and response in columns and not table.find("z"):
-        columns.sort(key=lambda name: name == response)
-    return columns
+def _numbers(table: Table, names: list[str], origins: dict[str, str]) -> np.ndarray:
+    """The columns side by side. Dates become days since the earliest, which is entered in `origins`."""
+    dates = [name for name in names if holds_dates(table, name)]
+    if not dates:
+        return table.numbers(names)
+    columns = {name: read_days(table, name) if name in dates else table.numbers([name])[:, 0] for name in names}
+    for name in dates:
+        first = int(np.nanmin(columns[name]) // 1) if np.isfinite(columns[name]).any() else 0
+        columns[name] -= first
+        origins[name] = str(np.datetime64(first, "D"))
+    return np.stack(list(columns.values()), axis=1, dtype=np.float64)
 
 
 def _stored_normals(table: Table) -> list[str]:

@@ -4,10 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from consensac.errors import InputError
+from consensac.io.causes import why_no_number, why_no_table
+from consensac.io.dates import LOOKS_LIKE_DATE
 from consensac.io.table import Table, distinct, numbered_names
 
 Row = tuple[int, list[str]]
@@ -58,6 +61,11 @@ class Layout:
         if last and not (before_last and TOTAL.fullmatch(last[1][0]) and not TOTAL.fullmatch(before_last[1][0])):
             yield last
 
+    def cells(self, rows: Iterable[Row], name: str) -> Iterator[tuple[int, str]]:
+        """One column of the rows of data, as `Table.cells` gives it."""
+        index = self.names.index(name)
+        return ((number, "" if MISSING.fullmatch(row[index]) else row[index]) for number, row in rows)
+
 
 def filled(rows: Iterable[Row]) -> Iterator[Row]:
     """The rows that are not blank, with the spaces around their cells removed."""
@@ -72,14 +80,14 @@ def is_comment(cells: Sequence[str]) -> bool:
     return cells[0].startswith(COMMENT_MARKS) and not MISSING.fullmatch(cells[0])
 
 
-def count_numbers(cells: Iterable[str]) -> int:
-    """How many cells look like numbers."""
-    return sum(LOOKS_NUMERIC.fullmatch(cell) is not None for cell in cells)
+def count_numbers(cells: Iterable[str], dates: bool = False) -> int:
+    """How many cells look like numbers, or like `dates` too."""
+    return sum(bool(LOOKS_NUMERIC.fullmatch(cell) or (dates and LOOKS_LIKE_DATE.fullmatch(cell))) for cell in cells)
 
 
 def typical_rows(head: Sequence[Row]) -> list[Row]:
-    """The rows that are surely data: those with two numbers or more, and the commonest width."""
-    rows = [row for row in head if count_numbers(row[1]) >= 2]
+    """The rows that are surely data: those with a number and another or a date, and the commonest width."""
+    rows = [row for row in head if count_numbers(row[1]) and count_numbers(row[1], dates=True) >= 2]
     rows = [row for row in rows if not is_comment(row[1])] or rows
     widths = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)
     return [row for row in rows if len(row[1]) == widths[0][0]]
@@ -92,7 +100,7 @@ def find_layout(source: str, head: Sequence[Row], delimiter: str | None, decimal
     typical = typical_rows(head)
     if not typical:
         if len(head) > 1 or len(head[0][1]) < 2:
-            raise InputError(f"{source}: found no rows of two or more numbers; is it a table, in UTF-8?")
+            raise InputError(f"{source}: {why_no_table(head)}")
         number, cells = head[0]
         return Layout(_names(_uncommented(cells)), (False,) * len(cells), number + 1, ".")
 
@@ -127,7 +135,7 @@ def table_of_cells(source: str, layout: Layout, rows: Sequence[Row], original: o
             try:
                 values[position] = read_number(layout.decimal, cells[index])
             except ValueError:
-                cause = _why_no_number(cells[index], layout.decimal)
+                cause = why_no_number(cells[index], layout.decimal, bool(count_numbers([cells[index]])))
                 raise InputError(f"{source}, row {number}, column {name}: {cause}") from None
         return values
 
@@ -136,7 +144,7 @@ def table_of_cells(source: str, layout: Layout, rows: Sequence[Row], original: o
         for index, name in enumerate(layout.names)
         if not layout.is_text[index] and (not rows or any(count_numbers([row[index]]) for _, row in rows))
     )
-    return Table(source, layout.names, numeric, column, original=original)
+    return Table(source, layout.names, numeric, column, original=original, cells=partial(layout.cells, rows))
 
 
 def read_number(decimal: str, cell: str) -> float:
@@ -165,7 +173,7 @@ def _is_clean(cells: Sequence[str], is_text: Sequence[bool]) -> bool:
 
 
 def _is_data(cells: Sequence[str], width: int) -> bool:
-    numbers = count_numbers(cells)
+    numbers = count_numbers(cells, dates=True)
     return numbers > 0 if len(cells) == width else numbers == len(cells) > 1
 
 
@@ -185,6 +193,8 @@ def _find_header(above: Sequence[Row], is_text: Sequence[bool]) -> Row | None:
         if len(cells) == width + 1 and "" in (cells[0], cells[-1]):
             cells = cells[1:] if commented and not cells[0] else cells[:-1]
         labels = [cell for cell, text in zip(cells, is_text, strict=False) if not text]
+        if is_text.count(False) < 2:  # Beside one column of numbers, the name of the dates counts too.
+            labels = [cell for cell in cells if not LOOKS_LIKE_DATE.fullmatch(cell)]
         score = len(set(filter(is_word, labels)))
         if not width - 1 <= len(cells) <= width or score < 2 or score <= count_numbers(labels):
             continue
@@ -219,16 +229,3 @@ def _decimal_mark(columns: Sequence[Sequence[str]], delimiter: str | None) -> st
         any(map(str.isdecimal, column)) and any("." in cell for cell in column) for column in columns
     )
     return "." if len(points) > len(commas) and not counts else ","
-
-
-def _why_no_number(cell: str, decimal: str) -> str:
-    shown = repr(cell if len(cell) <= 40 else f"{cell[:40]}...")
-    other = "," if decimal == "." else "."
-    if other not in cell or not LOOKS_NUMERIC.fullmatch(cell):
-        return f"{shown} is not a plain number"
-    if decimal in cell:
-        return f"{shown} has a thousands separator; save the file without them"
-    return (
-        f"in {shown} the '{other}' could mark thousands or decimals; "
-        f"save the file without thousands separators, or pass --decimal {other}"
-    )

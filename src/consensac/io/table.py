@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from consensac.errors import InputError
+from consensac.io.roles import Role, doubts_about, measurements, role_of
+from consensac.io.usual_names import POINTS_3D
 
 Columns = Mapping[str, np.ndarray]
 
-# Columns that say something about a row, and are taken as coordinates only when asked for.
-ANNOTATIONS = re.compile(r"(id|index|unnamed|ratio|labels?|inlier|residual)\d*")
+Cells = Callable[[str], Iterator[tuple[int, str]]]
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Table:
     """Every array of an `.npz`, whether or not it has a value for each row."""
     original: Any = None
     """What the format's library read, so that a writer can keep all that the columns leave out."""
+    cells: Cells | None = None
+    """For a table that was typed: a column's cells with their row numbers, and `""` for a missing value."""
 
     @classmethod
     def of_columns(cls, source: str, columns: Columns, **rest: Any) -> "Table":
@@ -86,7 +89,7 @@ class Table:
         """The columns that hold the coordinates, where that is beyond doubt.
 
         They are `columns` if given; else the first list of `usual_names` that the table has; else the
-        numeric columns, less the `reserved` ones, if there are just as many as one of those lists.
+        measurements, less the `reserved` ones, if there are just as many as one of those lists.
         """
         by_count = {len(names): ",".join(names) for names in reversed(usual_names)}
         needs = " or ".join(f"{count} columns ({names})" for count, names in sorted(by_count.items()))
@@ -97,11 +100,15 @@ class Table:
             return chosen
         if found := self.find_all(names for names in usual_names if not self._drops_depth(names)):
             return found
-        candidates = self.measurements(reserved)
-        if len(candidates) in by_count:
+        roles = self.roles(reserved)
+        candidates = measurements(roles)
+        doubts = doubts_about(roles, candidates)
+        if len(candidates) in by_count and not doubts:
             return candidates
-        advice = "; choose with --columns" if len(self.numeric) >= min(by_count) else ""
-        has = ", ".join(self.numeric) or "none"
+        others = ", ".join(name for name in self.names if name not in self.numeric)
+        advice = f"; the others are {others}" if others else ""
+        advice += "; choose with --columns" if len(self.names) >= min(by_count) else ""
+        has = (", ".join(self.numeric) or "none") + (f", where {doubts[0]}" if doubts else "")
         raise InputError(f"{self.source}: this needs {needs}, and the numeric columns are {has}{advice}")
 
     def resolve_all(self, columns: Sequence[str | int]) -> list[str]:
@@ -112,14 +119,20 @@ class Table:
                 raise InputError(f"{self.source}: column {name} is chosen {count} times")
         return names
 
-    def measurements(self, reserved: Iterable[str] = ()) -> list[str]:
-        """The numeric columns, without row numbers, labels and the `reserved` ones."""
+    def roles(self, reserved: Iterable[str] = ()) -> dict[str, Role]:
+        """What each numeric column is for, but for the `reserved` ones."""
+        roles: dict[str, Role] = {}
         taken = set(reserved)
-        return [name for name in self.numeric if name not in taken and not ANNOTATIONS.fullmatch(_plain(name))]
+        for name in (name for name in self.numeric if name not in taken):
+            roles[name] = role_of(name, self.column, self.names, first=Role.MEASUREMENT not in roles.values())
+        return roles
 
     def _drops_depth(self, names: Sequence[str]) -> bool:
         """Whether taking just these columns would flatten 3D points."""
         depths = {name.lower().replace("y", "z") for name in names} - {name.lower() for name in names}
+        in_space = self.find_all(POINTS_3D)
+        if len(names) == 2 and in_space[:2] == self.find_all([names]):
+            depths.update(in_space[2:])
         return any(self.find(name) in self.numeric for name in depths)
 
 
@@ -151,4 +164,4 @@ def numbered_names(count: int) -> tuple[str, ...]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"\(.*\)|\[.*\]|[\s_.:-]", "", name).casefold() or name
+    return re.sub(r"\(.*\)|\[.*\]|[ _]([mck]?m|ft|px)$|[\s_.:-]", "", name).casefold() or name

@@ -102,7 +102,7 @@ def _find_delimiter(source: str, lines: list[str]) -> str | None:
         except InputError:  # Quotes that fit another delimiter, or none: the real reading will say.
             rows = list(_split(source, (line.replace('"', "")[:100_000] for line in lines), delimiter))
         typical = cells.typical_rows(rows)
-        only_numbers = all(cells.count_numbers(row) == len(row) for _, row in typical)
+        only_numbers = all(cells.count_numbers(row, dates=True) == len(row) for _, row in typical)
         return len(typical), only_numbers, any(len(row) > 1 for _, row in rows)
 
     present = [mark for mark in DELIMITERS if any((mark or " ") in line for line in lines)]
@@ -144,7 +144,7 @@ def _read_tidy(saved: SavedText, body: list[list[str]], quoted: bool) -> Table |
     def column(name: str) -> np.ndarray:
         return records[name] if name in numeric else saved.table().column(name)
 
-    return Table(saved.source, layout.names, numeric, column, original=saved)
+    return Table(saved.source, layout.names, numeric, column, {}, saved, lambda name: layout.cells(saved.rows(), name))
 
 
 def _load(saved: SavedText, numeric: tuple[str, ...], quoted: bool, gaps: bool) -> np.ndarray | None:
