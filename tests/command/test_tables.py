@@ -145,6 +145,12 @@ def test_dates_in_a_long_continental_table_with_gaps(run):
     assert "column_1 is in days since 2024-12-20" in run("fit linear a.csv").stdout
 
 
+def test_a_spreadsheet_s_counts_of_days_are_dates(run):
+    lines = [f"{(day - datetime(1899, 12, 30)).days},{settling(day)}\n" for day in DAYS]
+    Path("a.csv").write_text("Date,Sag\n" + "".join(lines))
+    assert_settles(result_of(run, "linear a.csv"))
+
+
 def test_time_zones_count(run):
     lines = [f"{day:%Y-%m-%d} 0{row % 3}:00:00+0{row % 3}:00,{settling(day)}\n" for row, day in enumerate(DAYS)]
     Path("a.csv").write_text("".join(lines))
@@ -195,7 +201,7 @@ def test_a_workbook_s_real_fault_is_named(rows, cause, run):
 
 def test_a_text_file_s_real_fault_is_named(run):
     Path("a.csv").write_text("x|y\n1|2\n3|4\n")
-    assert "row 2 is the one cell '1|2'" in run("fit linear a.csv", status=2).stderr
+    assert "row 2 holds '1|2', but columns are separated by" in run("fit linear a.csv", status=2).stderr
     workbook([[1, 2], [3, 4]])
     Path("a.xlsx").replace("a.csv")
     assert "mend its suffix" in run("fit linear a.csv", status=2).stderr

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from consensac.errors import InputError
-from consensac.io.cells import HEAD_ROWS
+from consensac.io.cells import HEAD_ROWS, is_word
 from consensac.io.dates import holds_dates
 from consensac.io.roles import Role, doubts_about, measurements
 from consensac.io.table import Table
@@ -64,7 +64,8 @@ def _doubts(table: Table, roles: dict[str, Role], columns: list[str], named: boo
     for name in later:
         if name not in table.numeric and table.cells and not holds_dates(table, name):
             cells = [cell for _, cell in islice(table.cells(name), HEAD_ROWS) if cell]
-            numbers = [cell for cell in cells if OPENS_WITH_NUMBER.match(cell) or cell == UNSAVED_FORMULA]
+            words = filter(is_word, cells)
+            numbers = [word for word in words if OPENS_WITH_NUMBER.match(word) or word == UNSAVED_FORMULA]
             if 2 * len(numbers) > len(cells):
                 yield f"{name} may be the response, but holds {numbers[0]!r}, which is not a plain number"
 

@@ -1,8 +1,10 @@
 """Say why a cell is no number, or why rows are no table."""
 
+import re
 from collections.abc import Sequence
 
 MAX_SHOWN = 40
+OTHER_SEPARATOR = re.compile(r"\d[^\w.,/-][-+]?\d")
 
 
 def why_no_table(rows: Sequence[tuple[int, list[str]]]) -> str:
@@ -10,12 +12,10 @@ def why_no_table(rows: Sequence[tuple[int, list[str]]]) -> str:
     if any("\0" in cell for _, cells in rows for cell in cells):
         return "it is not text in UTF-8, but UTF-16 or a binary file; save it as CSV in UTF-8, or mend its suffix"
     number, cells = rows[len(rows) // 2]  # Below any title, and above any totals.
-    filled = [shown(cell) for cell in cells if cell]
-    if len(filled) == 1:
-        holds = f"is the one cell {filled[0]}, and columns are separated by commas, semicolons, tabs or spaces"
-    else:
-        holds = f"holds {', '.join(filled[:8])}"
-    return f"found no rows of two or more numbers, or of a date and a number; row {number} {holds}"
+    holds = ", ".join([shown(cell) for cell in cells if cell][:8])
+    if len(cells) == 1 and OTHER_SEPARATOR.search(cells[0]):
+        holds += ", but columns are separated by commas, semicolons, tabs or spaces"
+    return f"found no rows of two or more numbers, or of a date and a number; row {number} holds {holds}"
 
 
 def why_no_number(cell: str, decimal: str, looks_numeric: bool) -> str:

@@ -18,6 +18,8 @@ LOOKS_LIKE_DATE = re.compile(
 )
 COMPACT_DATE = re.compile(r"(18|19|20|21)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 DATE_NAME = re.compile(r"date|datum|day", re.IGNORECASE)
+SERIAL_NAME = re.compile(r"(.*[ _])?(date|datum)([ _/]?time)?", re.IGNORECASE)
+SERIAL_OF_EPOCH, SERIAL_OF_2050 = 25_569, 54_789
 
 NUMBERED_DAYS = [
     *(order.replace(" ", mark) for order in ("%Y %m %d", "%d %m %Y", "%d %m %y") for mark in "-/."),
@@ -40,8 +42,7 @@ SAMPLE_ROWS = 200
 def holds_dates(table: Table, name: str) -> bool:
     """Whether most of a column's cells are dates. A number such as 20250131 is one if the column's name says so."""
     if name in table.numeric:
-        values = table.column(name)[:SAMPLE_ROWS].tolist() if DATE_NAME.search(name) else []
-        return _mostly(COMPACT_DATE, [f"{value:.12g}" for value in values if not np.isnan(value)])
+        return _holds_serials(table, name) or _holds_compact_dates(table, name)
     if table.cells is None:
         return table.column(name).dtype.kind == "M"
     return _mostly(LOOKS_LIKE_DATE, [cell for _, cell in islice(table.cells(name), SAMPLE_ROWS) if cell])
@@ -49,6 +50,8 @@ def holds_dates(table: Table, name: str) -> bool:
 
 def read_days(table: Table, name: str) -> np.ndarray:
     """The days since 1970-01-01 of a column that `holds_dates`, and NaN for a missing date."""
+    if name in table.numeric and _holds_serials(table, name):
+        return table.column(name) - float(SERIAL_OF_EPOCH)
     if name in table.numeric:
         values = enumerate(table.column(name).tolist(), 1)
         cells = [(f"value {at}", "" if np.isnan(value) else f"{value:.12g}") for at, value in values]
@@ -56,6 +59,18 @@ def read_days(table: Table, name: str) -> np.ndarray:
     if table.cells is None:
         return (table.column(name) - np.datetime64(0, "D")) / np.timedelta64(1, "D")
     return _parse(f"{table.source}, column {name}", [(f"row {at}", cell) for at, cell in table.cells(name)], DAY_FORMS)
+
+
+def _holds_serials(table: Table, name: str) -> bool:
+    """A spreadsheet saves a date that has lost its format as a count of days, such as 45658."""
+    values = table.column(name) if SERIAL_NAME.fullmatch(name) else np.empty(0)
+    values = values[~np.isnan(values)]
+    return bool(len(values) and values.min() >= SERIAL_OF_EPOCH and values.max() < SERIAL_OF_2050)
+
+
+def _holds_compact_dates(table: Table, name: str) -> bool:
+    values = table.column(name)[:SAMPLE_ROWS].tolist() if DATE_NAME.search(name) else []
+    return _mostly(COMPACT_DATE, [f"{value:.12g}" for value in values if not np.isnan(value)])
 
 
 def _mostly(pattern: re.Pattern[str], cells: list[str]) -> bool:
