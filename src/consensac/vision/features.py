@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from consensac.errors import InputError
+from consensac.io.contrast import stretched
 from consensac.io.images import ImageSource, cv2, read_image
 from consensac.vision.planar import Size, resizing, shrink, size_of, transfer
 
@@ -46,7 +47,7 @@ def detect_features(
 def detect_in_reduced(small: np.ndarray, size: Size, max_features: int) -> Features:
     """The features of an image of `size`, from a smaller grey copy."""
     sift = cv2.SIFT_create(min(max_features, small.size), contrastThreshold=_CONTRAST_THRESHOLD)
-    keypoints, histograms = sift.detectAndCompute(small, None)
+    keypoints, histograms = sift.detectAndCompute(stretched(small), None)
     if not keypoints:
         histograms = np.empty((0, 128), np.float32)
     frames = np.array([(*keypoint.pt, keypoint.size, keypoint.angle) for keypoint in keypoints]).reshape(-1, 4)
