@@ -6,12 +6,13 @@ import pytest
 from photo_scenes import stereo_pair, texture
 
 from consensac.errors import InputError
-from consensac.io.images import read_image, write_image
+from consensac.io.images import read_image, read_pixels, write_image
 from consensac.io.matches import read_matches
 from consensac.vision import detect_features, match_features, match_images
 from consensac.vision.matching import nearest_with_ratio
 from consensac.vision.planar import corners, transfer
 from consensac.vision.tracking import overlap
+from consensac.vision.warping import warp
 
 PICTURE = texture(0, (320, 240))
 TRUTH = {
@@ -95,6 +96,66 @@ def test_command(tmp_path, command):
     status, text = command("match", a, table)
     assert status == 2 and "matches.csv is not a readable image" in text
     assert command("match", a, b, "--plot", b)[0] == 2
+
+
+@pytest.mark.parametrize(("dtype", "low", "span"), [("uint16", 100, 500), ("uint16", 40_000, 300), ("uint8", 20, 12)])
+def test_a_faint_image_with_a_hot_pixel_is_matched(dtype, low, span):
+    faint = (low + PICTURE[..., 1] / 255 * span).astype(dtype)
+    first, second = faint[:, :280].copy(), faint[:, 40:].copy()
+    clean = match_images(first, second, "translation").fit
+    first[7, 9] = second[7, 9] = np.iinfo(dtype).max
+    fit = match_images(first, second, "translation").fit
+    assert np.allclose(fit.model[:2, 2], [-40, 0], atol=0.1)
+    assert fit.inliers.sum() > max(200, 0.95 * clean.inliers.sum())
+
+
+def test_warp_command_keeps_depth_and_draws_an_overlay(tmp_path, command):
+    first, second, out, overlay = (tmp_path / name for name in ("a.png", "b.tif", "on a.tif", "on a-overlay.png"))
+    write_image(first, PICTURE)
+    write_image(second, warped("homography")[..., 1] * np.uint16(3) + 20_000)
+    status, text = command("match", first, second, "--warp", out, "--json")
+    record, image = json.loads(text), read_pixels(out)
+    assert (status, record["warped"], record["overlay"]) == (0, str(out), str(overlay))
+    assert (image.dtype, image.shape) == (np.uint16, (240, 320)) and 0.7 < np.mean(image > 0) < 1
+    assert np.median(np.abs(image - (PICTURE[..., 1] * 3.0 + 20_000))[image > 0]) <= 3
+    drawn = read_image(overlay)
+    assert np.median(np.abs(drawn[200:-200, 300:-300, 0].astype(int) - drawn[200:-200, 300:-300, 1])) < 20
+    assert f"wrote {out} and {overlay}" in command("match", first, second, "--warp", out)[1]
+    for options, cause in [
+        (["--warp", tmp_path / "out.jpg"], "16-bit"),
+        (["--warp", second], "will not write over"),
+        (["--warp", out, "--plot", overlay], "another name"),
+    ]:
+        status, text = command("match", first, second, *options)
+        assert status == 2 and cause in text
+
+
+def test_warp_command_writes_nothing_without_a_transform(tmp_path, command):
+    left, right, other = paths = [tmp_path / f"{name}.png" for name in ("left", "right", "other")]
+    for path, image in zip(paths, (*stereo_pair(), texture(5)), strict=True):
+        write_image(path, image)
+    status, text = command("match", left, right, "--warp", tmp_path / "out.png")
+    assert status == 2 and "choose the model 'homography'" in text
+    assert command("match", left, other, "--warp", tmp_path / "out.png")[0] == 1
+    assert set(tmp_path.iterdir()) == set(paths)
+
+
+def test_another_channel_follows_the_warp():
+    pair = match_images(PICTURE, warped("similarity"), "similarity")
+    channel = np.tile(np.arange(320, dtype=np.float32), (240, 1))
+    channel[100, 100] = np.nan
+    image, mask = pair.warp(channel)
+    points = np.argwhere(mask)[:, ::-1]
+    assert image.dtype == np.float32 and np.array_equal(np.isfinite(image), mask)
+    assert np.abs(image[mask] - transfer(np.array(TRUTH["similarity"]), points)[:, 0]).max() < 1
+    with pytest.raises(InputError, match="size"):
+        pair.warp(channel[:100])
+
+
+def test_what_lies_behind_the_camera_is_not_warped():
+    # Past the column 50 both the depth and the position change sign, and so land in the image again.
+    _, mask = warp(PICTURE, np.array([[-1.0, 0, 50], [0, -1, 20], [-0.02, 0, 1]]), (100, 40))
+    assert mask[:20, :40].all() and not mask[:, 50:].any()
 
 
 def test_graffiti_against_its_ground_truth(data):

@@ -40,6 +40,12 @@ def test_a_knocked_camera_is_put_back(options):
     assert np.abs(aligned.right.astype(int) - RIGHT)[30:-30, 30:-30].mean() < 3
 
 
+def test_the_corrected_image_keeps_its_depth():
+    right = align_rows(LEFT, knocked(RIGHT[..., 1] * np.uint16(4) + 5000)).right
+    assert (right.dtype, right.ndim) == (np.uint16, 2)
+    assert np.abs(right - (RIGHT[..., 1] * 4.0 + 5000))[30:-30, 30:-30].mean() < 12
+
+
 def test_pairs_that_are_not_nearly_rectified_are_refused():
     assert not align_rows(LEFT, texture(3))
     turned = align_rows(LEFT, knocked(RIGHT, 60))

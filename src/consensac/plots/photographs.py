@@ -1,10 +1,12 @@
 """Results drawn over the photographs that they came from."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from matplotlib.patches import Patch
 
 from consensac.io.output import StrPath
 from consensac.plots import KEPT, REJECTED, saved_figure
@@ -23,7 +25,10 @@ def save_pair_picture(
     transform: np.ndarray | None = None,
     fundamental: np.ndarray | None = None,
 ) -> None:
-    """Two images with their matches, and each one's outline in the other or some epipolar lines."""
+    """Two images with their matches, and each one's outline in the other or some epipolar lines.
+
+    `transform` gives what is in front a positive third coordinate, so that the rest of an outline is left out.
+    """
     aspects = [image.shape[1] / image.shape[0] for image in images]
     with saved_figure(path, size=(14, min(14 / sum(aspects), 10) + 0.9)) as figure:
         panels = figure.subplots(1, 2, width_ratios=aspects)
@@ -34,8 +39,6 @@ def save_pair_picture(
             for rows, colour, name in ((~inliers, REJECTED, "outliers"), (inliers, KEPT, "inliers")):
                 axes.plot(*x[rows].T, "o", color=colour, markersize=size, markeredgewidth=0, label=name)
         if transform is not None:
-            # Signed so that the inliers are in front, and the part of an outline behind can be left out.
-            transform = transform * np.sign(transform[2] @ [*points[0][inliers][0], 1])
             _draw_outline(panels[1], images[0], transform)
             _draw_outline(panels[0], images[1], np.linalg.inv(transform))
         if fundamental is not None:
@@ -46,15 +49,27 @@ def save_pair_picture(
         figure.suptitle(textwrap.fill(title, 150), parse_math=False)
 
 
+def save_overlay_picture(
+    path: StrPath, first: np.ndarray, second: np.ndarray, mask: np.ndarray, names: Sequence[str], title: str
+) -> None:
+    """Two aligned 8-bit grey images, in magenta and green: grey where they agree. The second covers `mask`."""
+    # With the same histogram, what is coloured differs in place and not in exposure.
+    levels = [np.cumsum(np.bincount(image[mask], minlength=256)) for image in (first, second)]
+    middles = (levels[1] + np.r_[0, levels[1][:-1]]) / 2
+    matched = np.searchsorted(levels[0], middles).astype(np.uint8)[second] * mask
+    with _photograph_axes(path, np.dstack([first, matched, first]), title, margin=0.9) as axes:
+        keys = [Patch(color=colour, label=name) for colour, name in zip(("#ff00ff", "#00ff00"), names, strict=True)]
+        keys.append(Patch(color="#808080", label="both alike"))
+        legend = axes.figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False)
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+
+
 def save_outlines_picture(
     path: StrPath, image: np.ndarray, outlines: Iterable[tuple[str, np.ndarray]], title: str
 ) -> None:
     """An image with named quadrilaterals. Equal names share a colour."""
-    height = min(10 * image.shape[0] / image.shape[1], 12)
-    with saved_figure(path, size=(10, height + 0.4)) as figure:
-        axes = figure.add_subplot()
-        show_photograph(axes, image)
-        axes.set_axis_off()
+    with _photograph_axes(path, image, title, margin=0.4) as axes:
         colours: dict[str, str] = {}
         for name, outline in outlines:
             colour = colours.setdefault(name, BRIGHT_COLOURS[len(colours) % len(BRIGHT_COLOURS)])
@@ -62,7 +77,18 @@ def save_outlines_picture(
             label = {"facecolor": colour, "linewidth": 0, "pad": 2}
             corner = outline[outline[:, 1].argmin()].clip(0, image.shape[1::-1])
             axes.text(*corner, name, ha="center", va="center", bbox=label, parse_math=False)
+
+
+@contextmanager
+def _photograph_axes(path: StrPath, image: np.ndarray, title: str, margin: float) -> Iterator[Any]:
+    """Axes filled with one photograph, in a figure with `margin` inches of height for its words."""
+    height = min(10 * image.shape[0] / image.shape[1], 12)
+    with saved_figure(path, size=(10, height + margin)) as figure:
+        axes = figure.add_subplot()
+        show_photograph(axes, image)
+        axes.set_axis_off()
         figure.suptitle(title, parse_math=False)
+        yield axes
 
 
 def _draw_outline(axes: Any, image: np.ndarray, transform: np.ndarray) -> None:

@@ -4,13 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast, get_args
 
+import numpy as np
+
 import consensac as cs
 from consensac.errors import InputError
-from consensac.io.images import ImageSource
+from consensac.io.images import ImageSource, read_pixels
 from consensac.models.transform import Kind
 from consensac.presets import resolve_method
 from consensac.vision.features import MAX_FEATURES, Features
 from consensac.vision.matching import MAX_RATIO, FeatureMatches, match_features
+from consensac.vision.planar import facing, size_of
+from consensac.vision.warping import warp
 
 MODELS = ("auto", "homography", "fundamental", *get_args(Kind))
 
@@ -26,6 +30,32 @@ class PairGeometry:
 
     def __bool__(self) -> bool:
         return bool(self.fit)
+
+    @property
+    def transform(self) -> np.ndarray | None:
+        """The matrix from the first image's pixels to the second's, if the model is one, with inliers in front."""
+        if self.fit.model is None or "fundamental" in str(self.name):
+            return None
+        return facing(self.fit.model, self.matches.x1[self.fit.inliers][0])
+
+    def warp(self, image2: ImageSource) -> tuple[np.ndarray, np.ndarray]:
+        """The second image, or another channel of it, on the first one's pixels, and the mask of those it covers.
+
+        The image keeps its type and channels. Outside the mask it is zero, or NaN if it holds floats.
+        """
+        if not self:
+            raise InputError(f"cannot warp without a model: {self.reason}")
+        if self.transform is None:
+            raise InputError(
+                "cannot warp by a fundamental matrix, since where a point goes depends on its depth: "
+                "choose the model 'homography' to align the scene's main plane"
+            )
+        pixels = read_pixels(image2)
+        if size_of(pixels) != self.matches.size2:
+            raise InputError(
+                f"the image to warp has size {size_of(pixels)}, not the second image's {self.matches.size2}"
+            )
+        return warp(pixels, self.transform, self.matches.size1)
 
 
 def match_images(

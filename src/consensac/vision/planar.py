@@ -57,6 +57,11 @@ def magnification(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.linalg.det(matrix) / (homogeneous(points) @ matrix[2]) ** 3
 
 
+def facing(matrix: np.ndarray, point: np.ndarray) -> np.ndarray:
+    """A homography with the sign that tells the sides of its horizon apart: `point` is in front."""
+    return matrix * np.sign(matrix[2] @ homogeneous(point))
+
+
 def shrink(image: np.ndarray, max_pixels: float) -> np.ndarray:
     """The image itself if it is small enough, or else an averaged copy with about `max_pixels`."""
     factor = np.sqrt(max_pixels / (image.shape[0] * image.shape[1]))

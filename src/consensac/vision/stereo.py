@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 import consensac as cs
-from consensac.io.images import ImageSource, cv2, read_image
+from consensac.io.images import ImageSource, read_pixels
 from consensac.vision.matching import FeatureMatches, match_features
 from consensac.vision.planar import Size, corners, magnification, normalizing, transfer
+from consensac.vision.warping import warp
 
 _MAX_ROLL = np.radians(20)
 _MAX_MAGNIFICATION = 2.0
@@ -23,7 +24,7 @@ class AlignedRows:
     reason: str = ""
     parameters: np.ndarray | None = None  # a, b, c, d and e, in normalized coordinates.
     homography: np.ndarray | None = field(default=None, repr=False)  # From the right image to `right`.
-    right: np.ndarray | None = field(default=None, repr=False)  # Corrected, at the left image's size.
+    right: np.ndarray | None = field(default=None, repr=False)  # Corrected, in its own type, at the left's size.
     # The median vertical disparity in pixels. It is over all matches: the inliers alone would flatter.
     before: float | None = None
     after: float | None = None
@@ -38,7 +39,7 @@ def align_rows(left: ImageSource, right: ImageSource, **keywords: Any) -> Aligne
     The model is `v1 = (a u2 + b v2 + c) / (d u2 + e v2 + 1)`, with each image's centre at zero and its
     corners on the unit circle. `keywords` are those of every fit, such as `method` and `threshold`.
     """
-    image = read_image(right, alpha=True)
+    image = read_pixels(right)
     matches = match_features(left, image)
     fit = cs.find(cs.models.RowAlignment(), matches.x1, matches.x2, **keywords)
     if fit.model is None:
@@ -56,7 +57,7 @@ def align_rows(left: ImageSource, right: ImageSource, **keywords: Any) -> Aligne
     before, after = (
         float(np.median(np.abs(x2[:, 1] - matches.x1[:, 1]))) for x2 in (matches.x2, transfer(homography, matches.x2))
     )
-    corrected = cv2.warpPerspective(image, homography, matches.size1, flags=cv2.INTER_CUBIC)
+    corrected, _ = warp(image, np.linalg.inv(homography), matches.size1)
     return AlignedRows(
         fit, matches, "", np.array([a, b, c, d, e]), homography / homography[2, 2], corrected, before, after
     )
