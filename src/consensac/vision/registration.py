@@ -59,13 +59,22 @@ def register_cluster(
     return None if guess is None else register(first, second, guess, threshold)
 
 
-def register(first: Preview, second: Preview, homography: np.ndarray, threshold: float) -> Registration | None:
-    """Refine a rough homography from `first` to `second`, or return None if the pixels do not bear it out."""
+def register(
+    first: Preview, second: Preview, homography: np.ndarray, threshold: float, *, tiles: bool = False
+) -> Registration | None:
+    """Refine a rough homography from `first` to `second`, or return None if the pixels do not bear it out.
+
+    `tiles` differ by no more than a similarity, which even a narrow overlap determines.
+    """
+    options: cs.Keywords = {"threshold": threshold, "max_samples": 500}
     for _ in range(_MAX_ROUNDS):
         tracks = track(first, second, homography)
         if len(tracks.x1) < MIN_CONFIRMED:
             return None
-        fit = cs.find_homography(tracks.x1, tracks.x2, threshold=threshold, max_samples=500)
+        if tiles:
+            fit = cs.find_transform(tracks.x1, tracks.x2, "similarity", **options)
+        else:
+            fit = cs.find_homography(tracks.x1, tracks.x2, **options)
         if fit.model is None or np.any(magnification(fit.model, tracks.x1[fit.inliers]) <= 0):
             return None
         shared = overlap(first.size, second.size, homography)
@@ -74,7 +83,9 @@ def register(first: Preview, second: Preview, homography: np.ndarray, threshold:
         if np.quantile(moved, 0.9) < threshold:
             break
     confirmed = int(fit.inliers.sum())
-    if confirmed < max(MIN_CONFIRMED, MIN_CONFIRMED_SHARE * tracks.tried):
+    # Between a tile's cells there is only noise, whose corners cannot agree. So half of the strongest will do.
+    strongest_agree = tiles and np.sum(tracks.ranks[fit.inliers] < 2 * MIN_CONFIRMED) >= MIN_CONFIRMED
+    if confirmed < max(MIN_CONFIRMED, MIN_CONFIRMED_SHARE * tracks.tried) and not strongest_agree:
         return None
     return Registration(homography, tracks.x1[fit.inliers], tracks.x2[fit.inliers], confirmed / tracks.tried)
 

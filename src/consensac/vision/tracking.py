@@ -43,10 +43,11 @@ class Tracks:
 
     x1: np.ndarray
     x2: np.ndarray
+    ranks: np.ndarray  # Among the corners tried, from 0 for the strongest.
     tried: int
 
 
-_NO_TRACKS = Tracks(np.empty((0, 2)), np.empty((0, 2)), 0)
+_NO_TRACKS = Tracks(np.empty((0, 2)), np.empty((0, 2)), np.empty(0, int), 0)
 
 
 def overlap(size1: Size, size2: Size, second_from_first: np.ndarray) -> np.ndarray:
@@ -86,13 +87,12 @@ def track(first: Preview, second: Preview, second_from_first: np.ndarray) -> Tra
     ends, found, _ = cv2.calcOpticalFlowPyrLK(template, warped, starts, None, winSize=(_WINDOW, _WINDOW), maxLevel=2)
     correlation = np.sum(_patches(template, starts) * _patches(warped, ends), axis=1)
     alike = (found[:, 0] == 1) & (correlation > _MIN_CORRELATION)
-    return Tracks(
-        transfer(first_from_template, starts[alike]), transfer(second_from_template, ends[alike]), len(starts)
-    )
+    x1, x2 = transfer(first_from_template, starts[alike]), transfer(second_from_template, ends[alike])
+    return Tracks(x1, x2, np.flatnonzero(alike), len(starts))
 
 
 def _corners(image: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """Well spread, textured spots whose windows lie in both views. They need not be placed exactly."""
+    """Well spread, textured spots whose windows lie in both views, strongest first. They need not be placed exactly."""
     inner = cv2.erode(seen, np.ones((_WINDOW + 2, _WINDOW + 2), np.uint8), borderValue=0)
     small = shrink(image, max(_CORNER_SEARCH_PIXELS, image.size / 16))
     inner = cv2.resize(inner, size_of(small), interpolation=cv2.INTER_NEAREST_EXACT)

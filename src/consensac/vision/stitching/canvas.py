@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from consensac.errors import InputError
-from consensac.vision.planar import Size, border, contains, normalizing, transfer
+from consensac.vision.planar import Size, border, contains, normalizing, shift, transfer
 from consensac.vision.stitching.adjustment import ROTATION, Placements, rays
 from consensac.vision.stitching.layout import flattest_view
 
@@ -35,6 +35,20 @@ class Canvas:
             gap = 2 * np.pi - self.size[0] / self.resolution
             flat[..., 0] = (flat[..., 0] + gap / 2) % (2 * np.pi) - gap / 2
         return flat * self.resolution - 0.5
+
+    def transform(self, image: int) -> np.ndarray:
+        """The matrix from an image's undistorted pixels to the pixels of a plane, or else to directions."""
+        matrix = self.matrices[image] @ normalizing(self.sizes[image])
+        if self.surface != "plane":
+            return matrix / np.linalg.norm(matrix[:, 0])
+        matrix = shift(np.array(self.principal_point)) @ np.diag([self.resolution, self.resolution, 1]) @ matrix
+        return matrix / matrix[2, 2]
+
+    @property
+    def principal_point(self) -> tuple[float, float]:
+        """Where the direction straight ahead is, in pixels."""
+        x, y = (-np.array(self.origin) * self.resolution - 0.5).tolist()
+        return x, y
 
     def boxes(self, image: int, step: int = 1) -> list[Box]:
         """The parts of the canvas that an image can reach, in cells of `step` pixels: two across the cut."""

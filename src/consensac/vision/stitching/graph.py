@@ -7,11 +7,12 @@ import numpy as np
 
 from consensac.errors import require
 from consensac.io.images import cv2
+from consensac.vision.correlation import find_shift, spectra_of
 from consensac.vision.features import Features, detect_in_reduced
 from consensac.vision.matching import matching_rows
 from consensac.vision.planar import Size, shrink, transfer
 from consensac.vision.progress import map_in_threads, with_progress
-from consensac.vision.registration import Registration, pose_clusters, register_cluster
+from consensac.vision.registration import Registration, pose_clusters, register, register_cluster
 from consensac.vision.tracking import Preview
 
 # For images i < j, where i lies in j.
@@ -29,18 +30,16 @@ def find_links(previews: list[Preview], thorough: bool) -> Links:
 
     Unless `thorough`, the slow last search is skipped once three quarters of the images are joined.
     """
+    first, second, last = (partial(_links_by_features, *search) for search in _SEARCHES)
     links: Links = {}
-    for search in _SEARCHES:
+    for search in (first, _links_by_correlation, second, last):
         groups = connected_groups(len(previews), links)
         nearly_all = len(groups[0]) >= 0.75 * len(previews)
-        if len(groups) == 1 or (search == _SEARCHES[-1] and nearly_all and not thorough):
+        if len(groups) == 1 or (search is last and nearly_all and not thorough):
             break
-        features = map_in_threads(partial(_detect, *search), previews, "detecting")
         group_of = {image: number for number, group in enumerate(groups) for image in group}
         pairs = [(i, j) for i, j in itertools.combinations(range(len(previews)), 2) if group_of[i] != group_of[j]]
-        for i, j in with_progress(pairs, "matching"):
-            if link := _verify(previews[i], previews[j], features[i], features[j]):
-                links[i, j] = link
+        links |= search(previews, pairs)
     return links
 
 
@@ -85,6 +84,28 @@ def spanning_tree(links: Links, sizes: list[Size]) -> list[tuple[int, int, np.nd
         tree.append((old, new, homographies[new, old]))
         placed.add(new)
     return tree
+
+
+def _links_by_features(
+    max_pixels: int, max_features: int, previews: list[Preview], pairs: list[tuple[int, int]]
+) -> Links:
+    features = map_in_threads(partial(_detect, max_pixels, max_features), previews, "detecting")
+    return {
+        (i, j): link
+        for i, j in with_progress(pairs, "matching")
+        if (link := _verify(previews[i], previews[j], features[i], features[j]))
+    }
+
+
+def _links_by_correlation(previews: list[Preview], pairs: list[tuple[int, int]]) -> Links:
+    """Tiles of a stage or a scanner differ by a shift, which shows even where all features look alike."""
+    spectra = spectra_of(previews)
+    shifts = map_in_threads(lambda pair: find_shift(spectra[pair[0]], spectra[pair[1]]), pairs, "correlating")
+    return {
+        (i, j): link
+        for (i, j), guess in zip(pairs, shifts, strict=True)
+        if guess is not None and (link := register(previews[i], previews[j], guess, tolerance(previews[j]), tiles=True))
+    }
 
 
 def _detect(max_pixels: int, max_features: int, preview: Preview) -> Features:

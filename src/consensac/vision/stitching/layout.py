@@ -125,13 +125,13 @@ class Layout:
 
     def _link_predicted_overlaps(self, previews: list[Preview]) -> bool:
         """Add the overlaps that the features missed, such as the one that closes a full turn."""
-        before = len(self.links)
+        before, tiles = len(self.links), self.placements.motion is SIMILARITY
         from_pixels = self.placements.matrices @ self._normalizing
         for i, j in itertools.combinations(range(len(previews)), 2):
             guess = np.linalg.solve(from_pixels[j], from_pixels[i])
             if (i, j) in self.links or len(overlap(self.sizes[i], self.sizes[j], guess)) < _MIN_OVERLAP_POINTS:
                 continue
-            if link := register(previews[i], previews[j], guess, tolerance(previews[j])):
+            if link := register(previews[i], previews[j], guess, tolerance(previews[j]), tiles=tiles):
                 self.links[i, j] = link
         return len(self.links) > before
 

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -29,12 +30,33 @@ class Panorama:
     surface: str | None = None
     error: float | None = None  # The median distance between matching points, in input pixels.
     focal_lengths: tuple[float, ...] | None = None  # Of the used images, in pixels, if the camera turned.
-    image: np.ndarray | None = field(default=None, repr=False)  # RGB, black where `mask` is false.
+    # In the images' own type, and grey if they all are. Zero, or NaN among floats, where `mask` is false.
+    image: np.ndarray | None = field(default=None, repr=False)
     mask: np.ndarray | None = field(default=None, repr=False)
     _canvas: Canvas | None = field(default=None, repr=False)
 
     def __bool__(self) -> bool:
         return self.image is not None
+
+    @property
+    def transforms(self) -> tuple[np.ndarray, ...]:
+        """For each used image, the 3x3 matrix from its pixels, less `distortion`, to the panorama's.
+
+        On a cylinder or a sphere it leads to viewing directions, and `projection` from those to pixels.
+        """
+        return tuple(map(self._canvas.transform, range(len(self.used)))) if self._canvas else ()
+
+    @property
+    def distortion(self) -> float:
+        """The lens's `k`: a point `x`, in half diagonals from its image's centre, belongs at `x / (1 + k |x|^2)`."""
+        return self._canvas.distortion if self._canvas else 0.0
+
+    @property
+    def projection(self) -> dict[str, Any] | None:
+        """A curved surface's `radius`, and the `principal_point` at which the direction (0, 0, 1) lies, in pixels."""
+        if self._canvas is None or self.surface == "plane":
+            return None
+        return {"radius": float(self._canvas.resolution), "principal_point": self._canvas.principal_point}
 
     def locate(self, image: int, points: np.ndarray) -> np.ndarray:
         """Where (x, y) pixels of the input at position `image` are in the panorama."""
@@ -44,13 +66,20 @@ class Panorama:
 
 
 def stitch(
-    images: Iterable[ImageSource], *, surface: str = "auto", scale: float = 1.0, thorough: bool = False
+    images: Iterable[ImageSource],
+    *,
+    surface: str = "auto",
+    scale: float = 1.0,
+    thorough: bool = False,
+    even_exposure: bool | None = None,
 ) -> Panorama:
     """Join the largest group of overlapping images, and leave the others out.
 
     `surface` is "plane" for a flat subject, "cylinder" or "sphere" for a camera that turned, or "auto".
     At `scale` 1 the panorama has the images' own resolution. `thorough` searches at high resolution before
-    it leaves any image out, which otherwise happens only if over a quarter would be.
+    it leaves any image out, which otherwise happens only if over a quarter would be. `even_exposure` changes
+    the images' brightness so that seams vanish: by default for photographs, and not for measurements, which
+    are grey and deeper than 8 bits, or signed.
     """
     sources = [images] if isinstance(images, str | os.PathLike) else list(images)
     if not 2 <= len(sources) <= MAX_IMAGES:
@@ -70,7 +99,7 @@ def stitch(
 
     layout = Layout([photo.preview for photo in photos], links, _MOTIONS[surface])
     canvas = plan_canvas(layout.placements, layout.sizes, surface, scale)
-    image, mask = composite(photos, canvas)
+    image, mask = composite(photos, canvas, even_exposure)
     focal = None
     if layout.placements.motion is ROTATION:
         half_diagonals = np.linalg.norm(layout.sizes, axis=1) / 2

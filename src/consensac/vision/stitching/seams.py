@@ -9,9 +9,10 @@ from consensac.io.images import cv2
 from consensac.vision.stitching.canvas import Box
 
 _BANDS = 5
-_FIXED_POINT = 16  # OpenCV's blender works in 16-bit integers, and truncates at every level.
+_FIXED_POINT_PEAK = 4096  # OpenCV's blender works in 16-bit integers, and truncates at every level.
 _MIN_SHARED_CELLS = 16
 _SHOULDER = 6
+_NEARLY_BLACK, _NEARLY_WHITE = 8 / 255, 230 / 255
 
 
 @dataclass(eq=False)
@@ -20,11 +21,9 @@ class Piece:
 
     image: int
     box: Box
-    colours: np.ndarray  # Float RGB.
+    colours: np.ndarray  # Float RGB, in the panorama's units.
     covered: np.ndarray
-    gain: np.ndarray = field(init=False)
     owned: np.ndarray = field(init=False)  # 255 on this piece's side of the seams.
-    correction: np.ndarray = field(init=False)  # To add, after the gain, so that the seams vanish.
 
     @property
     def window(self) -> tuple[slice, slice]:
@@ -32,14 +31,13 @@ class Piece:
         return slice(top, bottom), slice(left, right)
 
 
-def exposed(colours: np.ndarray, gain: np.ndarray) -> np.ndarray:
-    """Multiply by a gain, but ease off near white: highlights neither burn out nor turn grey."""
-    return colours * gain / (1 + (gain**_SHOULDER - 1) * (colours / 255) ** _SHOULDER) ** (1 / _SHOULDER)
+def exposed(colours: np.ndarray, gain: np.ndarray, ceiling: float) -> np.ndarray:
+    """Multiply by a gain, but ease off near the ceiling: highlights neither burn out nor turn grey."""
+    return colours * gain / (1 + (gain**_SHOULDER - 1) * (colours / ceiling) ** _SHOULDER) ** (1 / _SHOULDER)
 
 
-def even_exposure(pieces: list[Piece]) -> None:
-    """Give each image the gain per channel under which the overlaps agree, keeping the mean brightness."""
-    count = 1 + max(piece.image for piece in pieces)
+def exposure_gains(pieces: list[Piece], count: int, white: float) -> np.ndarray:
+    """Each image's gain per channel under which the overlaps agree, keeping the mean brightness."""
     normal, right_side = 1e-3 * np.eye(count), np.zeros((count, 3))
     for first, second in itertools.combinations(pieces, 2):
         if first.image == second.image or not (windows := _shared_windows(first.box, second.box)):
@@ -47,20 +45,19 @@ def even_exposure(pieces: list[Piece]) -> None:
         shared = first.covered[windows[0]] & second.covered[windows[1]]
         colours = np.array([first.colours[windows[0]][shared], second.colours[windows[1]][shared]])
         # Clipped and nearly black pixels say nothing of the gain, and a median ignores what moved.
-        colours = colours[:, (colours.max(axis=(0, 2), initial=0) < 230) & (colours.sum(axis=2).min(axis=0) > 24)]
+        unclipped = colours.max(axis=(0, 2), initial=0) < _NEARLY_WHITE * white
+        colours = colours[:, unclipped & (colours.mean(axis=2).min(axis=0) > _NEARLY_BLACK * white)]
         if colours.shape[1] >= _MIN_SHARED_CELLS:
             difference = np.eye(count)[first.image] - np.eye(count)[second.image]
-            log_ratio = np.log(np.median((colours[1] + 1) / (colours[0] + 1), axis=0))
+            colours = colours.clip(min=0) + white / 255
+            log_ratio = np.log(np.median(colours[1] / colours[0], axis=0))
             normal += colours.shape[1] * np.outer(difference, difference)
             right_side += colours.shape[1] * np.outer(difference, log_ratio)
-    gains = np.exp(np.linalg.solve(normal, right_side)).clip(1 / 8, 8).astype(np.float32)
-    for piece in pieces:
-        piece.gain = gains[piece.image]
-        piece.colours = exposed(piece.colours, piece.gain)
+    return np.exp(np.linalg.solve(normal, right_side)).clip(1 / 8, 8).astype(np.float32)
 
 
-def cut_seams(pieces: list[Piece], shape: tuple[int, int]) -> None:
-    """Share out the overlaps along the paths where the images differ least."""
+def cut_seams(pieces: list[Piece], shape: tuple[int, int], span: float) -> None:
+    """Share out the overlaps along the paths where the images differ least. Their values range over `span`."""
     depths = [
         cv2.distanceTransform(np.pad(piece.covered, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1] for piece in pieces
     ]
@@ -70,31 +67,38 @@ def cut_seams(pieces: list[Piece], shape: tuple[int, int]) -> None:
     # Seams keep away from the images' borders, so that there is something to blend on both sides.
     masks = [(depth > 0.4 * deepest[piece.window]) * np.uint8(255) for piece, depth in zip(pieces, depths, strict=True)]
     finder = cv2.detail_GraphCutSeamFinder("COST_COLOR")
-    masks = finder.find([piece.colours for piece in pieces], [piece.box[:2] for piece in pieces], masks)
+    # The finder's penalties are set for values of 8 bits.
+    colours = [piece.colours * np.float32(255 / span) for piece in pieces]
+    masks = finder.find(colours, [piece.box[:2] for piece in pieces], masks)
     for piece, mask in zip(pieces, masks, strict=True):
         piece.owned = cv2.UMat(mask).get()
 
 
-def blend_bands(pieces: list[Piece], shape: tuple[int, int]) -> None:
-    """Blend the draft band by band (Burt and Adelson 1983), and note how that changes each piece."""
+def seam_corrections(pieces: list[Piece], shape: tuple[int, int]) -> list[np.ndarray]:
+    """What a blend of the draft band by band (Burt and Adelson 1983) adds to each piece.
+
+    The blend is linear, so it is enough to blend how the pieces differ from the cut draft. Rounding is then
+    a share of those differences and not of the values, however many bits they have.
+    """
     cut, shown = np.zeros((*shape, 3), np.float32), np.zeros(shape, bool)
     for piece in pieces:
         cv2.copyTo(piece.colours, piece.owned, cut[piece.window])
         shown[piece.window] |= piece.owned > 0
-    blender = cv2.detail_MultiBandBlender(0, _BANDS)
-    blender.prepare((0, 0, shape[1], shape[0]))
+    differences = []
     for piece in pieces:
         # Beyond its seams a piece differs from the others as it does at them, so what moved leaves no halo.
         others = shown[piece.window] & (piece.owned == 0)
         rim = others & piece.covered & (cv2.dilate(piece.owned, None, iterations=2) > 0)
-        beyond = cut[piece.window] + _continued(piece.colours - cut[piece.window], rim)
-        colours = _continued(np.where(others[..., None], beyond, piece.colours), shown[piece.window])
-        blender.feed((colours * _FIXED_POINT).astype(np.int16), piece.owned, piece.box[:2])
+        beyond = _continued(piece.colours - cut[piece.window], rim)
+        differences.append(_continued(beyond * others[..., None], shown[piece.window]))
+    unit = max(np.abs(difference).max() for difference in differences) / _FIXED_POINT_PEAK or np.float32(1)
+    blender = cv2.detail_MultiBandBlender(0, _BANDS)
+    blender.prepare((0, 0, shape[1], shape[0]))
+    for piece, difference in zip(pieces, differences, strict=True):
+        blender.feed((difference / unit).astype(np.int16), piece.owned, piece.box[:2])
     blended, _ = blender.blend(None, None)
-    for piece in pieces:
-        change = blended[piece.window] * np.float32(1 / _FIXED_POINT) - piece.colours
-        # Only the piece's own side counts; from there the change is smoothed, and carried past the seam.
-        piece.correction = cv2.blur(_continued(change, piece.owned > 0), (3, 3))
+    # Only the piece's own side counts; from there the change is smoothed, and carried past the seam.
+    return [cv2.blur(_continued(blended[piece.window] * unit, piece.owned > 0), (3, 3)) for piece in pieces]
 
 
 def _continued(values: np.ndarray, known: np.ndarray) -> np.ndarray:
