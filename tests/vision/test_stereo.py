@@ -5,7 +5,7 @@ import pytest
 from photo_scenes import knocked, stereo_pair, texture
 
 import consensac as cs
-from consensac.io.images import read_image, write_image
+from consensac.io.images import read_image, read_pixels, write_image
 from consensac.vision import align_rows, match_features
 
 LEFT, RIGHT = stereo_pair()
@@ -62,6 +62,16 @@ def test_command(tmp_path, command):
     assert "px after" in command("align-rows", left, right, "-o", folder)[1]
     status, text = command("align-rows", left, right, "-o", tmp_path)
     assert status == 2 and "will not write over" in text
+
+
+@pytest.mark.parametrize(("dtype", "suffix"), [("uint16", ".png"), ("float32", ".tif")])
+def test_command_keeps_depth(tmp_path, command, dtype, suffix):
+    left, right = (image[..., 1].astype(dtype) * 4 for image in (LEFT, knocked(RIGHT)))
+    write_image(tmp_path / "a.tif", left)
+    write_image(tmp_path / "b.tif", right)
+    assert command("align-rows", tmp_path / "a.tif", tmp_path / "b.tif", "-o", tmp_path)[0] == 0
+    assert np.array_equal(read_pixels(tmp_path / f"left{suffix}"), left)
+    assert read_pixels(tmp_path / f"right{suffix}").dtype == dtype
 
 
 @pytest.mark.parametrize("options", METHODS)

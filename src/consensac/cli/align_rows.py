@@ -24,17 +24,18 @@ def align_rows(
     from consensac import vision
     from consensac.cli.outcome import Outcome, labelled
     from consensac.errors import InputError
-    from consensac.io.images import check_image_output, read_image, write_image
+    from consensac.io.images import check_image_output, read_pixels, write_image
     from consensac.io.results import to_json
 
-    outputs = output / "left.png", output / "right.png"
+    reference, original = read_pixels(left), read_pixels(right)
+    suffix = ".png" if {reference.dtype.name, original.dtype.name} <= {"uint8", "uint16"} else ".tif"
+    outputs = output / f"left{suffix}", output / f"right{suffix}"
     if output.is_dir():
         for path in outputs:
             check_image_output(path, [left, right])
     elif output.exists():
         raise InputError(f"{output} is not a folder")
-    reference = read_image(left, alpha=True)
-    aligned = vision.align_rows(reference, right, **given(threshold=threshold, method=method, seed=seed))
+    aligned = vision.align_rows(reference, original, **given(threshold=threshold, method=method, seed=seed))
     if aligned.right is None or aligned.parameters is None:
         print(
             to_json({"status": "no_model", "reason": aligned.reason}) if as_json else f"not aligned: {aligned.reason}"
