@@ -32,7 +32,9 @@ def test_the_model_is_recovered_among_outliers(options):
     assert not fit.inliers[:80].any() and fit.inliers[80:].mean() > 0.95
 
 
-@pytest.mark.parametrize("options", METHODS)
+# Trimming stops once the mean residual is under its threshold, so it is asked for the accuracy that is checked.
+# At 0.5 it may keep a false match, and whether the scene has one depends on how OpenCV rounds its pixels.
+@pytest.mark.parametrize("options", [{}, {"method": "ils", "threshold": 0.15}])
 def test_a_knocked_camera_is_put_back(options):
     aligned = align_rows(LEFT, knocked(RIGHT, 2, 5), **options)
     assert aligned.before > 4 and aligned.after < 0.15
