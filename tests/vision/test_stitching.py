@@ -119,7 +119,7 @@ def test_transparent_pixels_are_not_painted():
     left[100:150, 30:80] = left[100:150, 250:300] = 0
     panorama = stitch([left, right])
     assert not panorama.mask[105:145, 35:75].any()
-    assert np.abs(panorama.image[100:150, 250:300].astype(int) - SUBJECT[100:150, 250:300]).mean() < 3
+    assert np.abs(panorama.image[100:150, 250:300].astype(int) - SUBJECT[100:150, 250:300]).mean() < 0.5
 
 
 def test_scale_sets_the_size_and_an_absurd_canvas_is_refused():
