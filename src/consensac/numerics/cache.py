@@ -2,95 +2,97 @@
 
 Numba's own cache watches only a kernel's file, misses closures, and keeps an index that processes
 race to rewrite. Here each compiled signature is one file, named by a digest of all the source behind it.
+This rests on private parts of Numba, so they are reached only through `_guarded`.
 """
 
-import contextlib
-import hashlib
-import inspect
+import importlib
+import pickle
 import sys
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from types import CodeType
 from typing import Any
 
 import numba
-from numba.core import caching
 
-# These define operators and types that kernels use without naming them.
-_IMPLICIT_SOURCES = [str(Path(__file__).with_name(name)) for name in ("kernel.py", "lanes.py", "cache.py")]
+from consensac.numerics.cache_files import SUFFIX, read_entry, write_entry
+from consensac.numerics.digest import digest_of, recipe_of
+
+_usable = True
 
 
-class KernelCache(caching.NullCache):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        if function.__closure__:
-            # Machine code is linked by name, and closures of one function would otherwise share theirs.
-            function.__qualname__ += f"_{_digest(function)}"
+def keep_on_disk(dispatcher: Any) -> None:
+    """Give a compiled function the cache."""
+    _guarded(_attach, dispatcher)
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # With no writable folder, or a damaged file, the kernel is compiled again.
-        with contextlib.suppress(Exception):
-            store = _Store(self._function, signature, context.codegen())
-            if (compiled := store.load_overload(signature, context)) is not None:
-                return compiled
-        _announce_compiling()
+
+def _guarded(step: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
+    """Take a step that a fit can do without. If it fails, the kernel is only compiled again."""
+    global _usable
+    try:
+        return step(*arguments, **keywords) if _usable else None
+    except OSError:  # no writable folder, a full disk, or a function with no source file
+        return None
+    except Exception as error:
+        _usable = False
+        message = f"consensac cannot cache kernels with Numba {numba.__version__}, so each run compiles them: {error!r}"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
         return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with contextlib.suppress(OSError, RuntimeError):
-            store = _Store(self._function, signature, compiled.codegen)
-            store.flush()  # whatever was there did not load
-            store.save_overload(signature, compiled)
+
+def _attach(dispatcher: Any) -> None:
+    function = dispatcher.py_func
+    if function.__closure__:
+        # Machine code is linked by name, and closures of one function would otherwise share theirs.
+        function.__qualname__ += f"_{recipe_of(function).digest}"
+    dispatcher._cache = _KernelCache(function, dispatcher._cache)
 
 
-class _Store(caching.FunctionCache):
-    """Numba's choice of folder and its file format, for a single entry."""
+class _KernelCache:
+    """Stands in for a dispatcher's idle cache, which still answers whatever else Numba asks."""
+
+    def __init__(self, function: Callable[..., Any], idle: Any) -> None:
+        self._function, self._idle = function, idle
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._idle, name)
+
+    def load_overload(self, *arguments: Any, **keywords: Any) -> Any:
+        compiled = _guarded(self._load, *arguments, **keywords)
+        if compiled is None and _usable:
+            _announce_compiling()
+        return compiled
+
+    def save_overload(self, *arguments: Any, **keywords: Any) -> None:
+        _guarded(self._save, *arguments, **keywords)
+
+    def _load(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        entry = _Entry(self._function, signature, context.codegen())
+        code = read_entry(entry.path)
+        return None if code is None else entry.packer.rebuild(context, pickle.loads(code))
+
+    def _save(self, signature: Any, compiled: Any) -> None:
+        entry = _Entry(self._function, signature, compiled.codegen)
+        if entry.packer.check_cachable(compiled):
+            code = numba.core.serialize.dumps(entry.packer.reduce(compiled))
+            write_entry(entry.path, code, entry.recipe.sources, entry.platform)
+
+
+class _Entry:
+    """Where one compiled signature is kept. Numba chooses the folder and packs the machine code."""
 
     def __init__(self, function: Callable[..., Any], signature: Any, codegen: Any) -> None:
-        super().__init__(function)
-        arguments, _ = numba.core.sigutils.normalize_signature(signature)
-        facts = (arguments, codegen.magic_tuple(), sys.version, numba.__version__, numba.config.BOUNDSCHECK)
-        digest = _digest(function, facts)
-        name = f"{function.__name__}-{digest}"
-        self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, source_stamp=digest)
-
-    def _index_key(self, signature: Any, codegen: Any) -> int:
-        return 0
-
-
-def _digest(function: Callable[..., Any], facts: Any = None) -> str:
-    return hashlib.sha256(repr((facts, sorted(_ingredients(function, set())))).encode()).hexdigest()[:20]
-
-
-def _ingredients(function: Any, seen: set[Any]) -> Iterator[str]:
-    """The source files and constants that a function's machine code depends on."""
-    seen.add(function)
-    yield function.__qualname__
-    yield from map(_file_digest, [inspect.getfile(function), *_IMPLICIT_SOURCES])
-    cells = (cell.cell_contents for cell in function.__closure__ or ())
-    values = {name: function.__globals__.get(name) for name in _names(function.__code__)}
-    for module in list(filter(inspect.ismodule, values.values())):
-        values |= {f"{module.__name__}.{name}": vars(module).get(name) for name in _names(function.__code__)}
-    for name, value in (values | dict(zip(function.__code__.co_freevars, cells, strict=True))).items():
-        helper = getattr(value, "py_func", None) or getattr(value, "_defn", None)
-        if inspect.isfunction(helper):
-            if helper not in seen:
-                yield from _ingredients(helper, seen)
-        elif isinstance(value, int | float | tuple):
-            yield f"{name}={value!r}"
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)
-
-
-@cache
-def _file_digest(path: str) -> str:
-    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+        try:
+            self.packer = importlib.import_module("numba.core.caching").CompileResultCacheImpl(function)
+        except RuntimeError as error:
+            raise OSError("no folder for the cache can be written to") from error
+        self.recipe = recipe_of(function)
+        self.platform = digest_of(codegen.magic_tuple(), sys.version, numba.__version__)
+        arguments, result = numba.core.sigutils.normalize_signature(signature)
+        digest = digest_of(self.recipe.digest, self.platform, arguments, result, numba.config.BOUNDSCHECK)
+        self.path = Path(self.packer.locator.get_cache_path(), f"{function.__name__.strip('<>')}-{digest}{SUFFIX}")
 
 
 @cache

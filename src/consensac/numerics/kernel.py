@@ -6,7 +6,7 @@ from typing import Any
 
 import numba
 
-from consensac.numerics.cache import KernelCache
+from consensac.numerics.cache import keep_on_disk
 
 Kernel = Any  # a compiled function; Numba's dispatchers carry no static types
 
@@ -38,5 +38,5 @@ def inline(function: Callable[..., Any]) -> Kernel:
 
 def _cached(function: Callable[..., Any], **options: Any) -> Kernel:
     compiled = numba.njit(**options)(function)
-    compiled._cache = KernelCache(function)
+    keep_on_disk(compiled)
     return compiled

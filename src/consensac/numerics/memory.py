@@ -1,4 +1,4 @@
-"""Moving lanes and tuples in and out of arrays, and arrays on the stack, inside kernels."""
+"""Moving lanes and tuples in and out of arrays, and working arrays, inside kernels."""
 
 import math
 from typing import Any
@@ -10,6 +10,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from consensac.numerics.lanes import BYTES, WIDEST, lanes_of
+from consensac.numerics.stack import reserve
 
 Array = np.ndarray[Any, Any]
 
@@ -87,9 +88,10 @@ def put(_: Any, array: Any, vector: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def scratch(_: Any, fill: Any, *shape: Any) -> Any:
-    """An array on the stack, filled with a number or with lanes. Keep it small, and do not return it.
+    """A working array, filled with a number or with lanes. It lasts until the function returns: do not return it.
 
-    Unless the shape is constant, each call takes more stack: keep such calls out of loops.
+    A constant shape goes on the stack, so keep it small. Any other may be as large as memory allows, but each call
+    takes more room: keep such calls out of loops.
     """
     element = types.unliteral(fill)
     result = types.Array(element, len(shape), "C")
@@ -106,7 +108,7 @@ def scratch(_: Any, fill: Any, *shape: Any) -> Any:
             constant = math.prod(length.literal_value for length in shape)
             data = cgutils.alloca_once(builder, value_type, size=constant)
         else:
-            data = builder.alloca(value_type, size)
+            data = reserve(context, builder, value_type, size)
         with cgutils.for_range(builder, size) as loop:
             builder.store(values[0], builder.gep(data, [loop.index]))
         array = context.make_array(result)(context, builder)
