@@ -6,11 +6,16 @@ OLDEST_VENV ?= .venv-oldest
 WORKERS ?= 2
 BIN = $(TEST_VENV)/bin
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n $(WORKERS)
+# Between them these reach the engine's and the models' kernels, and leave out the slow pipelines.
+KERNEL_TESTS = tests/engine tests/cameras tests/shapes/test_shapes.py tests/numerics
 
-.PHONY: demo test lint test-bounds test-oldest clean
+.PHONY: demo ci test lint test-bounds test-oldest clean
 
 demo: $(DEMO_VENV)/.installed
 	$(DEMO_VENV)/bin/consensac demo
+
+ci: test
+	$(MAKE) test-bounds BOUNDS_TESTS="$(KERNEL_TESTS)"
 
 test: lint
 	$(PYTEST)
@@ -21,9 +26,9 @@ lint: $(TEST_VENV)/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Compiles every kernel again with its array indices checked.
+# Compiles every kernel again with its array indices checked. It runs all the tests, or those in BOUNDS_TESTS.
 test-bounds: $(TEST_VENV)/.installed
-	NUMBA_BOUNDSCHECK=1 $(PYTEST)
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) $(BOUNDS_TESTS)
 
 # Runs the tests with each dependency at the floor that pyproject.toml gives it. Its Numba keeps a cache of its own.
 test-oldest: BIN = $(OLDEST_VENV)/bin
