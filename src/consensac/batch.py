@@ -1,23 +1,24 @@
 """`find_batch`: one fitting function over a stream of problems."""
 
-import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from functools import partial
-from typing import Any, TypeVar, Unpack
+from typing import Any, TypeVar
 
 import numpy as np
 
-from consensac.engine.options import Keywords, Options
+from consensac.engine.options import Keywords, Options, spelt_out
 from consensac.engine.verdict import Status
 from consensac.errors import InputError
 from consensac.fit import Fit
 from consensac.presets import resolve_method
+from consensac.public import check_keywords, keyword_names, public
 from consensac.streaming import map_in_order
 
 M = TypeVar("M")
 Call = tuple[tuple[Any, ...], dict[str, Any]]
 
 
+@public
 def find_batch(
     find_function: Callable[..., Fit[M]],
     problems: Iterable[Any],
@@ -28,6 +29,7 @@ def find_batch(
 ) -> Iterator[Fit[M]]:
     """`find_function(*problem, **keywords)` for each problem, in order, and the same for any number of workers.
 
+    `keywords` are any that `find_function` takes, such as `threshold`.
     A problem is a tuple of arguments. It may end with a dict of its own keywords, such as `quality`.
     One that is a wrong call gives an "invalid" `Fit` with the reason; wrong `keywords` raise at once.
     The problems are read as the fits are consumed, with a bounded look-ahead.
@@ -70,37 +72,28 @@ def _fit(function: Callable[..., Fit[M]], shared: dict[str, Any], call: Call) ->
     except InputError as error:
         return Fit.failure(Status.INVALID, str(error))
     except TypeError:
+        signature = spelt_out(function)
         try:
-            _check_names(function, keywords).bind(*arguments, **keywords)
+            if names := keyword_names(signature):
+                check_keywords(getattr(function, "__name__", "find_function"), keywords, names)
+            signature.bind(*arguments, **keywords)
         except TypeError as error:
             return Fit.failure(Status.INVALID, f"the problem does not suit the function: {error}")
         raise  # a fault in the caller's own code
 
 
-def _check_names(function: Callable[..., Any], keywords: dict[str, Any]) -> inspect.Signature:
-    """Raise `TypeError` for a keyword that the function does not take."""
-    signature = inspect.signature(function)
-    signature.bind_partial(**keywords)
-    if _takes_usual_keywords(signature):
-        for name in keywords.keys() - signature.parameters.keys() - Keywords.__optional_keys__:
-            raise TypeError(f"got an unexpected keyword argument {name!r}")
-    return signature
-
-
-def _takes_usual_keywords(signature: inspect.Signature) -> bool:
-    return any(parameter.annotation == Unpack[Keywords] for parameter in signature.parameters.values())
-
-
 def _check_shared(function: Callable[..., Any], keywords: dict[str, Any]) -> None:
     """Raise now what would make every problem invalid."""
-    signature = _check_names(function, keywords)
+    signature = spelt_out(function)
+    if (names := keyword_names(signature)) is not None:
+        check_keywords("find_batch", keywords, names | {"n_jobs", "progress"})
     usual = {name: value for name, value in keywords.items() if name in Keywords.__optional_keys__}
     options = Options(**usual)
     resolve_method(options.method)
     if not isinstance(options.seed, np.random.Generator):
         options.key()
     special = {name: value for name, value in keywords.items() if name not in usual}
-    if special and _takes_usual_keywords(signature):
+    if special and Keywords.__optional_keys__ <= signature.parameters.keys():
         # Only the function can judge `kind` or `K`. Try it on no rows, and heed what it says of those keywords.
         empty = {
             name: []

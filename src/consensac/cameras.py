@@ -4,7 +4,7 @@ from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
-from consensac.engine.options import Keywords
+from consensac.engine.options import Keywords, public_fit
 from consensac.fit import Fit
 from consensac.fitting import find
 from consensac.models.absolute_pose import AbsolutePose, Pose
@@ -14,6 +14,7 @@ from consensac.models.rotation import Rotation
 from consensac.numerics.memory import Array
 
 
+@public_fit
 def find_relative_pose(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -38,11 +39,13 @@ def find_relative_pose(
     return find(RelativePose(K1, K2, distortion), x1, x2, **keywords)
 
 
+@public_fit
 def find_absolute_pose(
     x: ArrayLike, X: ArrayLike, K: ArrayLike, *, distortion: ArrayLike | None = None, **keywords: Unpack[Keywords]
 ) -> Fit[Pose]:
     """The pose with `x ~ K (R X + t)`, from `(N, 2)` pixels and `(N, 3)` points: `.R`, `.t` and `.center`.
 
+    `K` is the 3x3 camera matrix, and `distortion` is 4, 5, 8, 12 or 14 coefficients as in OpenCV.
     The residual is the reprojection distance in pixels. The covariance is of a rotation vector and the centre.
 
     >>> import numpy as np, consensac as cs
@@ -54,6 +57,7 @@ def find_absolute_pose(
     return find(AbsolutePose(K, distortion), x, X, **keywords)
 
 
+@public_fit
 def find_rotation(
     x1: ArrayLike,
     x2: ArrayLike,
@@ -71,6 +75,7 @@ def find_rotation(
     return find(Rotation(K1, K2, distortion), x1, x2, **keywords)
 
 
+@public_fit
 def find_camera(x: ArrayLike, X: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[Calibration]:
     """The camera `x ~ P X`, `P = K [R | t]`, from `(N, 2)` pixels and `(N, 3)` points: `.P`, `.K`, `.R`, `.t`.
 

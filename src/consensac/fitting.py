@@ -8,7 +8,7 @@ import numpy as np
 
 from consensac.engine.covariance import Uncertainty
 from consensac.engine.dataset import Dataset
-from consensac.engine.options import Keywords, Options
+from consensac.engine.options import Keywords, Options, public_fit
 from consensac.engine.own_model import as_model
 from consensac.engine.preparation import SEARCH_ROWS, prepare
 from consensac.engine.search import Search
@@ -19,6 +19,7 @@ from consensac.presets import resolve_method
 _PILOT_SAMPLES, _PILOT_SUPPORT = 400, 80  # within so many samples, so many inliers settle it
 
 
+@public_fit
 def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
     """Fit a model to rows that are full of outliers.
 

@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from consensac.engine.options import Keywords, Options
+from consensac.engine.options import Keywords, Options, public_fit
 from consensac.engine.search import Search
 from consensac.engine.verdict import Status
 from consensac.fit import Fit
@@ -39,6 +39,7 @@ class Selection:
         return self.name is not None
 
 
+@public_fit
 def select_two_view(x1: ArrayLike, x2: ArrayLike, **keywords: Unpack[Keywords]) -> Selection:
     """The most general of three models that the matches determine. A simpler one that explains as much wins.
 

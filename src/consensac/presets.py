@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from consensac.engine.method import Method
 from consensac.errors import InputError
+from consensac.public import public
 
 _DEFAULT = Method()
 
@@ -15,6 +16,7 @@ class Preset(NamedTuple):
     paper: str
 
 
+@public
 def preset(name: str) -> Method:
     """The method with this name, to look into or to vary with `dataclasses.replace`.
 

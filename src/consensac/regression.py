@@ -4,12 +4,13 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from consensac.engine.options import Keywords
+from consensac.engine.options import Keywords, public_fit
 from consensac.fit import Fit
 from consensac.fitting import find
 from consensac.models.linear import FittedLinear, Linear
 
 
+@public_fit
 def find_linear(X: ArrayLike, y: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[FittedLinear]:
     """The model `y = X @ coef + intercept`, from `(N, features)` or `(N,)` values of X.
 

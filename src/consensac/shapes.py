@@ -4,7 +4,7 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from consensac.engine.options import Keywords
+from consensac.engine.options import Keywords, public_fit
 from consensac.fit import Fit
 from consensac.fitting import find
 from consensac.models.circle import Circle
@@ -16,6 +16,7 @@ from consensac.models.plane import FittedPlane, Plane
 from consensac.models.sphere import Sphere
 
 
+@public_fit
 def find_line(points: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[FittedLine]:
     """The line `point + t * direction` through `(N, 2)` or `(N, 3)` points.
 
@@ -29,6 +30,7 @@ def find_line(points: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[FittedLine
     return find(Line(), points, **keywords)
 
 
+@public_fit
 def find_plane(
     points: ArrayLike,
     *,
@@ -46,6 +48,7 @@ def find_plane(
     return find(Plane(normal, parallel_to, max_angle), points, **keywords)
 
 
+@public_fit
 def find_circle(
     points: ArrayLike, *, radius_range: tuple[float, float] | None = None, **keywords: Unpack[Keywords]
 ) -> Fit[FittedSphere]:
@@ -56,6 +59,7 @@ def find_circle(
     return find(Circle(radius_range), points, **keywords)
 
 
+@public_fit
 def find_sphere(
     points: ArrayLike, *, radius_range: tuple[float, float] | None = None, **keywords: Unpack[Keywords]
 ) -> Fit[FittedSphere]:
@@ -66,6 +70,7 @@ def find_sphere(
     return find(Sphere(radius_range), points, **keywords)
 
 
+@public_fit
 def find_ellipse(points: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[FittedEllipse]:
     """The ellipse through `(N, 2)` points: `center`, `semi_axes` (major first) and the major axis's `angle`.
 
@@ -74,6 +79,7 @@ def find_ellipse(points: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[FittedE
     return find(Ellipse(), points, **keywords)
 
 
+@public_fit
 def find_cylinder(
     points: ArrayLike,
     normals: ArrayLike | None = None,

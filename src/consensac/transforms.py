@@ -4,13 +4,14 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from consensac.engine.options import Keywords
+from consensac.engine.options import Keywords, public_fit
 from consensac.fit import Fit
 from consensac.fitting import find
 from consensac.models.transform import Kind, Transform
 from consensac.numerics.memory import Array
 
 
+@public_fit
 def find_transform(a: ArrayLike, b: ArrayLike, kind: Kind, **keywords: Unpack[Keywords]) -> Fit[Array]:
     """The homogeneous matrix that takes `a` to `b`: 3x3 for `(N, 2)` matches, and 4x4 for `(N, 3)`.
 

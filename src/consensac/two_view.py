@@ -4,7 +4,7 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from consensac.engine.options import Keywords
+from consensac.engine.options import Keywords, public_fit
 from consensac.fit import Fit
 from consensac.fitting import find
 from consensac.models.fundamental import Fundamental
@@ -12,6 +12,7 @@ from consensac.models.homography import Homography
 from consensac.numerics.memory import Array
 
 
+@public_fit
 def find_homography(x1: ArrayLike, x2: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[Array]:
     """The 3x3 matrix with `x2 ~ H x1`, from `(N, 2)` matches. `H[2, 2]` is 1, unless it is near zero.
 
@@ -26,6 +27,7 @@ def find_homography(x1: ArrayLike, x2: ArrayLike, **keywords: Unpack[Keywords]) 
     return find(Homography(), x1, x2, **keywords)
 
 
+@public_fit
 def find_fundamental(x1: ArrayLike, x2: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[Array]:
     """The 3x3 matrix with `x2' F x1 = 0`, from `(N, 2)` matches: rank 2, unit norm, largest entry positive.
 

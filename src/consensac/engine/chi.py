@@ -3,6 +3,7 @@
 import math
 
 from consensac.errors import InputError
+from consensac.public import public
 
 
 def chi_cdf(radius: float, dof: int) -> float:
@@ -15,10 +16,12 @@ def chi_cdf(radius: float, dof: int) -> float:
     return probability
 
 
+@public
 def threshold_from_sigma(sigma: float, dof: int, coverage: float = 0.95) -> float:
     """The threshold that keeps this share of inliers under Gaussian noise (Lebeda 2013, equation 6.1).
 
     `dof` is the residual's dimension: 1 for epipolar geometry, 2 for a homography.
+    `sigma` is the noise's standard deviation in each coordinate, and `coverage` is the share.
 
     >>> round(threshold_from_sigma(1.0, 2), 3)
     2.448

@@ -4,14 +4,16 @@ import math
 import numbers
 import secrets
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypedDict
+from dataclasses import dataclass, fields
+from inspect import Parameter, Signature, cleandoc, signature
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from consensac.engine.method import Method
 from consensac.errors import InputError
+from consensac.public import P, R, public
 
 _REAL = float, int, numbers.Real  # the abstract class alone is slow to test
 _WHOLE = int, numbers.Integral
@@ -27,10 +29,13 @@ class Keywords(TypedDict, total=False):
     sampling_weights
         A sampling probability for each row. They need not sum to one.
     method
-        A preset's name, or a `Method`.
-    confidence, max_samples, time_limit
-        Stop when a clean sample has been drawn with this probability (0.999), after so many samples
-        (the model's own budget), or after so many seconds (no limit).
+        A preset's name, such as "default" or "magsac++", or a `Method`.
+    confidence
+        Stop when a sample of inliers alone has been drawn with this probability (0.999).
+    max_samples
+        Stop after so many samples. None (the default) is the model's own budget.
+    time_limit
+        Stop after so many seconds. None (the default) sets no limit.
     seed
         An integer (0), a `numpy.random.Generator`, or None for fresh entropy.
     accept
@@ -93,3 +98,23 @@ class Options:
         if self.seed is None:
             return secrets.randbits(62)
         raise InputError(f"seed must be an integer, a numpy.random.Generator or None, not {self.seed!r}")
+
+
+_PARAMETERS = [Parameter(field.name, Parameter.KEYWORD_ONLY, default=field.default) for field in fields(Options)]
+_DESCRIPTIONS = cleandoc(Keywords.__doc__ or "").partition("\n\n")[2]
+
+
+def spelt_out(function: Callable[..., Any]) -> Signature:
+    """The function's signature, with each of the `Keywords` in place of `**keywords: Unpack[Keywords]`."""
+    parameters: dict[str, Parameter] = {}
+    for parameter in signature(function).parameters.values():
+        for each in _PARAMETERS if parameter.annotation in (Unpack[Keywords], "Unpack[Keywords]") else [parameter]:
+            parameters.setdefault(each.name, each)
+    return Signature(list(parameters.values()))
+
+
+def public_fit(function: Callable[P, R]) -> Callable[P, R]:
+    """`public`, for a function that takes the `Keywords`: its `help()` lists and describes them."""
+    function.__signature__ = spelt_out(function)  # type: ignore[attr-defined]
+    function.__doc__ = f"{cleandoc(function.__doc__ or '')}\n\nThe keywords of every fit:\n\n{_DESCRIPTIONS}"
+    return public(function)

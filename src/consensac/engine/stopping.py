@@ -3,6 +3,7 @@
 import math
 
 from consensac.errors import InputError
+from consensac.public import public
 
 
 def clean_sample_probability(inliers: int, rows: int, sample_size: int) -> float:
@@ -19,6 +20,7 @@ def samples_for(success: float, confidence: float) -> float:
     return math.log1p(-confidence) / math.log1p(-success)
 
 
+@public
 def required_samples(inlier_ratio: float, sample_size: int, confidence: float = 0.99) -> int:
     """The samples needed to draw one without outliers, with this confidence, from very many rows.
 

@@ -19,11 +19,13 @@ from consensac.experiments.pair import Pair
 from consensac.experiments.running import Round
 from consensac.experiments.sweeps import SETTINGS, Methods, swept_values
 from consensac.presets import resolve_method
+from consensac.public import public
 
 MAX_RUNS = 10_000_000
 BUSY = 1.25  # elapsed time over processor time, from which a report doubts its own times
 
 
+@public
 def compare(
     model: Any,
     pairs: Iterable[Pair],
@@ -47,6 +49,8 @@ def compare(
         Presets' names, or a mapping from labels to names or `Method`s.
     threshold, max_ratio
         For every pair, in place of its own. `threshold_scale` multiplies whichever threshold holds.
+    confidence, max_samples
+        When a run stops, as for `find`.
     sweeps
         Maps "threshold", "inlier_limit" or "ratio" to the values to try as well; None gives usual ones.
     same_samples

@@ -17,6 +17,7 @@ from consensac.io.arrays import COORDINATE_KEYS, table_of_archive
 from consensac.io.output import StrPath
 from consensac.io.table import Table
 from consensac.io.usual_names import MATCHES_2D
+from consensac.public import public
 
 TABLE_SUFFIXES = (
     *(".csv", ".tsv", ".txt", ".dat"),
@@ -70,6 +71,7 @@ class Source:
         return table_of_archive(self.name, {"x1": found.x1, "x2": found.x2, "ratio": found.ratio}), MAX_RATIO
 
 
+@public
 def read_pairs(*folders: StrPath) -> list[Pair]:
     """The pairs in these folders, in the order of their names.
 

@@ -4,6 +4,8 @@ The constants are that direction, the cosine and sine of the bounding angle betw
 and the side of the bound that is forbidden: 1 for larger angles, -1 for smaller ones, 0 for neither.
 """
 
+from __future__ import annotations  # or `help` would expand ArrayLike
+
 import math
 import numbers
 from dataclasses import dataclass

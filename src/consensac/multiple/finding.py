@@ -8,7 +8,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from consensac.engine.options import Keywords, Options
+from consensac.engine.options import Keywords, Options, public_fit
 from consensac.engine.own_model import as_model
 from consensac.engine.samplers.napsac import positions
 from consensac.engine.search import Search
@@ -23,6 +23,7 @@ from consensac.multiple.scene import Scene
 from consensac.numerics.memory import Array
 
 
+@public_fit
 def find_multiple(
     model: Any, *arrays: Any, max_instances: int | None = None, min_inliers: int = 1, **keywords: Unpack[Keywords]
 ) -> Instances:

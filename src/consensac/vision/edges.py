@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from consensac.io.images import ImageSource, cv2, read_image
+from consensac.public import public
 from consensac.voting.checks import check_positive
 from consensac.voting.voters import Edges, marked_pixels
 
@@ -14,6 +15,7 @@ FAINTEST = 12.0  # A Sobel response: that of a step of about five grey levels.
 LEGIBLE_RADIUS = 10  # In the pixels of the image that edges are found in.
 
 
+@public
 def find_edges(image: ImageSource, *, spacing: float | None = None) -> Edges:
     """Canny's edges of a file or an array, with their gradients, for `cs.hough.lines` and `circles`.
 

@@ -7,6 +7,7 @@ import numpy as np
 from consensac.errors import InputError
 from consensac.io.contrast import stretched
 from consensac.io.images import ImageSource, cv2, read_image
+from consensac.public import public
 from consensac.vision.planar import Size, resizing, shrink, size_of, transfer
 
 MAX_PIXELS = 2_000_000
@@ -34,10 +35,11 @@ class Features:
         return Features(self.points[rows], self.scales[rows], self.angles[rows], self.descriptors[rows], self.size)
 
 
+@public
 def detect_features(
     image: ImageSource, *, max_features: int = MAX_FEATURES, max_pixels: float = MAX_PIXELS
 ) -> Features:
-    """Find the strongest features of an image. A larger image than `max_pixels` is searched at that size."""
+    """Find an image's `max_features` strongest features. A larger image than `max_pixels` is searched at that size."""
     if not (max_features >= 1 and max_pixels >= 1):
         raise InputError("max_features and max_pixels must be at least 1")
     grey = read_image(image, grey=True)

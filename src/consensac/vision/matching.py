@@ -6,6 +6,7 @@ import numpy as np
 
 from consensac.errors import InputError
 from consensac.io.images import ImageSource
+from consensac.public import public
 from consensac.vision.features import MAX_FEATURES, Features, detect_features
 from consensac.vision.planar import Size
 
@@ -32,6 +33,7 @@ class FeatureMatches:
         return 1 - self.ratio
 
 
+@public
 def match_features(
     image1: ImageSource | Features,
     image2: ImageSource | Features,
@@ -43,6 +45,7 @@ def match_features(
 
     A match is kept if its distance is below `max_ratio` times that of the second nearest feature, and no
     better match ends at the same point. `max_ratio=None` keeps every feature's nearest neighbour.
+    Each image gives at most `max_features` features.
     """
     if max_ratio is not None and not 0 < max_ratio <= 1:
         raise InputError(f"the largest ratio must be above 0 and at most 1, not {max_ratio}")

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Unpack, cast, get_args
 
 import numpy as np
 
 import consensac as cs
+from consensac.engine.options import Keywords, public_fit
 from consensac.errors import InputError
 from consensac.io.images import ImageSource, read_pixels
 from consensac.models.transform import Kind
@@ -58,6 +59,7 @@ class PairGeometry:
         return warp(pixels, self.transform, self.matches.size1)
 
 
+@public_fit
 def match_images(
     image1: ImageSource | Features,
     image2: ImageSource | Features,
@@ -67,14 +69,15 @@ def match_images(
     network: str | Path | None = None,
     max_ratio: float | None = None,
     max_features: int = MAX_FEATURES,
-    **keywords: Any,
+    **keywords: Unpack[Keywords],
 ) -> PairGeometry:
     """Match two images and fit a model, or with "auto" the one that the pair supports.
 
     The matches with the best ratio are tried first, unless the method has a sampler that takes no order.
     With `guided`, a trained network weighs them instead: the shipped one, or the file `network`.
     `max_ratio` is 0.8 by default, or 1 if guided.
-    `keywords` are those of every fit, such as `threshold`.
+    Each image gives at most `max_features` features.
+    The function sets `quality` or `sampling_weights` itself, from the matches.
     """
     if model not in MODELS:
         raise InputError(f"unknown model {model!r}: choose {', '.join(MODELS)}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from consensac.io.images import ImageSource, cv2, read_image
 from consensac.io.output import StrPath
+from consensac.public import public
 from consensac.vision.features import MAX_PIXELS, Features, detect_in_reduced
 from consensac.vision.object_index import KnownObject, ObjectIndex, as_index
 from consensac.vision.planar import contains, corners, magnification, transfer
@@ -31,6 +32,7 @@ class Detection:
     score: float  # Their share of those tried: less than 1 where the object is hidden, blurred or different.
 
 
+@public
 def recognize(scene: ImageSource, objects: ObjectIndex | StrPath | Mapping[str, ImageSource]) -> list[Detection]:
     """Find every copy of every object, best first. The list is empty when there is none.
 

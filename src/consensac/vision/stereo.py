@@ -1,11 +1,12 @@
 """Bring the rows of a nearly rectified stereo pair into line."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
 import consensac as cs
+from consensac.engine.options import Keywords, public_fit
 from consensac.io.images import ImageSource, read_pixels
 from consensac.vision.matching import FeatureMatches, match_features
 from consensac.vision.planar import Size, corners, magnification, normalizing, transfer
@@ -33,11 +34,12 @@ class AlignedRows:
         return self.right is not None
 
 
-def align_rows(left: ImageSource, right: ImageSource, **keywords: Any) -> AlignedRows:
+@public_fit
+def align_rows(left: ImageSource, right: ImageSource, **keywords: Unpack[Keywords]) -> AlignedRows:
     """Warp the right image so that every point lies on the row that it has in the left one.
 
     The model is `v1 = (a u2 + b v2 + c) / (d u2 + e v2 + 1)`, with each image's centre at zero and its
-    corners on the unit circle. `keywords` are those of every fit, such as `method` and `threshold`.
+    corners on the unit circle.
     """
     image = read_pixels(right)
     matches = match_features(left, image)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from consensac.errors import InputError
+from consensac.public import public
 from consensac.voting import bands, circle_votes
 from consensac.voting.bands import Rules
 from consensac.voting.checks import MEMORY_LIMIT, check_counts, check_memory, check_positive
@@ -25,6 +26,7 @@ DEFAULT_SMALLEST = 6.0
 BYTES_PER_CELL = 12
 
 
+@public
 def circles(
     data: Any,
     radius: float | tuple[float | None, float | None] | None = None,

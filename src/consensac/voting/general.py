@@ -10,6 +10,7 @@ import numpy as np
 from consensac.engine.arrays import as_numbers
 from consensac.engine.significance import MARGIN, surprise
 from consensac.errors import InputError
+from consensac.public import public
 from consensac.voting.checks import MEMORY_LIMIT, check_counts, check_memory, check_positive
 from consensac.voting.results import Accumulator, Detections, Peak, ranked_peaks
 
@@ -20,6 +21,7 @@ PATIENCE = 5  # Peaks refused in a row before the search ends.
 Residuals = Callable[[np.ndarray, np.ndarray], np.ndarray]  # (points, cells) -> [cell, point]
 
 
+@public
 def accumulate(
     residual: Callable[..., Any],
     points: Any,

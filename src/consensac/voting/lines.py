@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from consensac.errors import InputError
+from consensac.public import public
 from consensac.voting import bands, line_votes
 from consensac.voting.checks import MEMORY_LIMIT, check_counts, check_memory, check_positive
 from consensac.voting.line_peaks import trace_lines
@@ -14,6 +15,7 @@ from consensac.voting.results import Accumulator, Detections, Line, rank_by_vote
 from consensac.voting.voters import read_voters
 
 
+@public
 def lines(
     data: Any,
     *,

@@ -19,6 +19,7 @@ from consensac.engine.samplers.uniform import Uniform
 from consensac.engine.search import Search
 from consensac.engine.verdict import Status, judge
 from consensac.numerics.kernel import kernel
+from consensac.public import public
 from consensac.voting.checks import MEMORY_LIMIT, check_counts, check_memory
 from consensac.voting.results import Accumulator, Detections, Peak, ranked_peaks
 
@@ -30,6 +31,7 @@ SHOWN_CELLS = 256
 HASH = np.random.default_rng(0).integers(1, 2**62, MOST_PROBES)
 
 
+@public
 def randomized(
     model: Any,
     *arrays: Any,

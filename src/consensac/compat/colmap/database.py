@@ -15,6 +15,7 @@ from consensac.compat.colmap.geometry import Configuration, Pair, Rules, verify_
 from consensac.compat.colmap.tables import Images, Tables, open_tables
 from consensac.errors import InputError, require
 from consensac.numerics.memory import Array
+from consensac.public import public
 from consensac.streaming import map_in_order
 
 _COMMIT_SECONDS = 0.25
@@ -30,6 +31,7 @@ class Summary(NamedTuple):
     kept: int  # pairs that had a geometry already
 
 
+@public
 def verify_database(
     path: str | os.PathLike[str],
     *,

@@ -12,10 +12,12 @@ from consensac.experiments.sweeps import SETTINGS
 from consensac.experiments.trial import QUANTITIES
 from consensac.io.output import StrPath
 from consensac.plots import comparisons, saved_figure
+from consensac.public import public
 
 WIDTH, ROW_HEIGHT, LEGEND_HEIGHT = 10.0, 2.3, 0.4  # inches
 
 
+@public
 def save_figure(comparison: Comparison, pair: str, path: StrPath, *, stability: bool = True) -> None:
     """Draw a pair's two stability plots, its residual histograms and its sweeps, as `.png`, `.svg` or `.pdf`."""
     if pair not in comparison.pairs:

@@ -6,6 +6,7 @@ from consensac.experiments.comparison import Comparison
 from consensac.experiments.reports import layout
 from consensac.experiments.reports.layout import Cell, Grid
 from consensac.io.output import StrPath, whole_file
+from consensac.public import public
 
 METHODS_ACROSS, MEANS_ACROSS = 3, 5
 PLOT_WIDTH, PLOT_HEIGHT = 60, 14  # points
@@ -41,6 +42,7 @@ STAND_IN = (
 )
 
 
+@public
 def save_latex(comparison: Comparison, path: StrPath) -> None:
     """Write a whole document, from which any `tabular` can be copied into a paper."""
     body = [rf"\section*{{{escape(layout.title(comparison))}}}", *map(escape, layout.preface(comparison))]

@@ -13,6 +13,7 @@ from consensac.experiments.reports.figure import save_figure
 from consensac.experiments.reports.layout import Cell, Grid, Section
 from consensac.io.output import StrPath, check_output, whole_file
 from consensac.plots import INLIER_COLOUR
+from consensac.public import public
 
 METHODS_ACROSS = 4
 STYLE = f"""
@@ -34,6 +35,7 @@ svg {{ display: block; width: 9rem; height: 2rem; fill: {INLIER_COLOUR}; backgro
 """
 
 
+@public
 def save_html(comparison: Comparison, path: StrPath) -> None:
     """Write the tables, plots and thumbnails as one page."""
     check_output(path, comparison.inputs)

@@ -12,6 +12,7 @@ from consensac.experiments.trial import QUANTITIES, STABILITY_BINS, Trial
 from consensac.io.output import StrPath, check_output, check_suffix
 from consensac.io.table import Columns, Table
 from consensac.io.writing import write_table
+from consensac.public import public
 
 FORMAT_VERSION = 1
 SUFFIXES = (".csv", ".tsv", ".xlsx")
@@ -23,12 +24,14 @@ def check_spreadsheet(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
     check_output(path, inputs)
 
 
+@public
 def save_csv(comparison: Comparison, path: StrPath) -> None:
     """Write a row for each pair and method, and for each value of a sweep, as `.csv`, `.tsv` or `.xlsx`."""
     records = [_record(comparison, trial) for trial in comparison.trials]
     _save(comparison, path, {name: np.array([record[name] for record in records]) for name in records[0]})
 
 
+@public
 def save_probabilities(comparison: Comparison, path: StrPath) -> None:
     """Write how often each row, counted from 0, was each method's inlier: the data of the stability plots."""
     trials = [trial for trial in comparison.trials if trial.swept is None]

@@ -6,11 +6,13 @@ import textwrap
 from consensac.experiments.comparison import Comparison
 from consensac.experiments.reports import layout
 from consensac.experiments.reports.layout import Cell, Grid
+from consensac.public import public
 
 BLOCKS = "·▁▂▃▄▅▆▇█"
 INDENT, GAP = "  ", "   "
 
 
+@public
 def as_text(comparison: Comparison, width: int = 120) -> str:
     """The tables as text. Those wider than `width` characters come in pieces."""
     lines = [layout.title(comparison), *(textwrap.fill(paragraph, width) for paragraph in layout.preface(comparison))]

@@ -8,6 +8,7 @@ import numpy as np
 from consensac.errors import InputError
 from consensac.io.matches import read_matches
 from consensac.learned.guidance.pairs import Pair, checked_array, checked_pair
+from consensac.public import public
 
 SUFFIXES = (".npz", ".npy", ".csv", ".tsv", ".xlsx")
 
@@ -23,6 +24,7 @@ def match_files(folder: str | Path) -> list[Path]:
     return files
 
 
+@public
 def read_pair(path: str | Path, threshold: float = 1.0) -> Pair:
     """One file's matches. An `.npz` may add `K1` and `K2`, and as the truth `R` and `t`, or `F`."""
     matches = read_matches(path)

@@ -13,6 +13,7 @@ from consensac.learned.guidance.network import SHARPNESS, logits_by_round, param
 from consensac.learned.guidance.pairs import Pair, checked_pair
 from consensac.learned.guidance.published import PublishedNetwork
 from consensac.learned.weights import SHIPPED, load_weights, read_safetensors, save_weights
+from consensac.public import public
 
 SHIPPED_GUIDE = SHIPPED / "guide.safetensors"
 FEWEST_MATCHES = 16  # with fewer there is no agreement to measure, and little to gain
@@ -38,6 +39,7 @@ class GuideNetwork:
         save_weights(path, "guide", self.parameters)
 
 
+@public
 def load_guide(path: str | Path | None = None) -> GuideNetwork | PublishedNetwork:
     """Read a network that `train_guide` made, or one released by NG-RANSAC's authors, as safetensors.
 
@@ -54,6 +56,7 @@ def load_guide(path: str | Path | None = None) -> GuideNetwork | PublishedNetwor
     return GuideNetwork({name: array.astype(np.float32) for name, array in arrays.items()})
 
 
+@public
 def guide(
     x1: ArrayLike,
     x2: ArrayLike,

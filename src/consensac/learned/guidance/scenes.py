@@ -7,11 +7,13 @@ gives groups of wrong matches that agree with each other.
 import numpy as np
 
 from consensac.learned.guidance.pairs import Pair, log_uniform
+from consensac.public import public
 
 WIDTH = 1000.0
 DISTANCE = 1.0  # from the first camera to the middle of the scene
 
 
+@public
 def generate_pair(rng: np.random.Generator, matches: int = 2000, inlier_share: float | None = None) -> Pair:
     """A random scene seen by two cameras, and unfiltered matches with a ratio, in random order.
 

@@ -24,6 +24,7 @@ from consensac.learned.guidance.recipe import GuideRecipe
 from consensac.learned.guidance.scenes import generate_pair
 from consensac.learned.score_function import pool_log_probabilities, score_function_surrogate
 from consensac.learned.training import Stage, network_arrays, train
+from consensac.public import public
 
 if TYPE_CHECKING:
     import torch
@@ -39,6 +40,7 @@ ROUND_SHARES = (0.1, 0.2, 0.2, 0.5)  # of the divergence: early rounds must lear
 _INITIAL_SPREADS = {"evidence": 0.25, "state": 0.15, "context": 0.03, "bias": 0.1, "mix": 0.3, "head": 0.05}
 
 
+@public
 def train_guide(
     pairs: Sequence[Pair],
     recipe: GuideRecipe | None = None,

@@ -9,6 +9,7 @@ import consensac
 from consensac.io.images import ImageSource, read_image
 from consensac.learned.horizon.evidence import ROW_Y, STRIP_X, gather_evidence
 from consensac.learned.horizon.network import INLIER_DISTANCE, SHIPPED_WEIGHTS, load_parameters, predict
+from consensac.public import public
 
 _HYPOTHESES = 16
 _LARGEST_SPREAD = 0.05  # of the longer side; beyond it, two lines in five are off by a tenth of that side
@@ -38,6 +39,7 @@ class Horizon:
         return self.candidate if self else None
 
 
+@public
 def find_horizon(image: ImageSource, weights: str | Path | None = None, *, seed: int = 0) -> Horizon:
     """Find the horizon in a roughly upright photograph, given as a file or an RGB or grey array.
 

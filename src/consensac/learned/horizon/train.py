@@ -26,6 +26,7 @@ from consensac.learned.horizon.network import (
 from consensac.learned.horizon.views import generated_view, panorama_view, random_camera
 from consensac.learned.training import Stage, checkpoint_beside, network_arrays, resolve_device, train
 from consensac.learned.weights import save_weights
+from consensac.public import public
 
 if TYPE_CHECKING:
     import torch
@@ -74,6 +75,7 @@ class HorizonTask:
         return torch.minimum(gap, (0.25 * gap.clamp(min=0.25)).sqrt()).clamp(max=1)
 
 
+@public
 def train_horizon(
     output: str | Path,
     *,

@@ -7,6 +7,7 @@ import numpy as np
 
 from consensac.errors import InputError, require
 from consensac.io.images import write_image
+from consensac.public import public
 
 cv2 = require("cv2", "vision")
 
@@ -14,6 +15,7 @@ _HALF_ROOM = np.array([1.5, 1.0, 2.5])
 _WALL_PIXELS = 256
 
 
+@public
 def generate_scene(folder: str | Path, frames: int = 40, width: int = 320, seed: int = 0) -> None:
     """Fill a new folder with posed views, with depth, of one end of a painted room. Every fifth is for testing."""
     folder, rng, height = Path(folder), np.random.default_rng(seed), width * 3 // 4

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 import consensac
+from consensac.engine.options import Keywords, public_fit
 from consensac.errors import InputError, require
 from consensac.io.images import ImageSource, read_image
 from consensac.learned.scene.frames import checked_calibration, resize_view, scale_calibration
@@ -37,10 +38,12 @@ class Scene:
         self._network = SceneNetwork(arrays["anchors"]).eval()
         set_network_arrays(self._network, arrays)
 
-    def locate(self, image: ImageSource, K: Any = None, **options: Any) -> consensac.Fit:
-        """The camera's pose, x ~ K (R X + t), as the `Fit` of `find_absolute_pose`, which takes `options`.
+    @public_fit
+    def locate(self, image: ImageSource, K: Any = None, **options: Unpack[Keywords]) -> consensac.Fit:
+        """The camera's pose, x ~ K (R X + t), as the `Fit` of `find_absolute_pose`.
 
         `K` may be left out for a picture from the camera that took the training frames.
+        Left out, `threshold` and `sampling_weights` come from the scene.
         """
         pixels = read_image(image)
         K = self._training_camera(pixels) if K is None else K
@@ -83,6 +86,7 @@ class Scene:
         return scale_calibration(np.reshape(K, (3, 3)), factors)
 
 
-def locate(image: ImageSource, scene: str | Path, K: Any = None, **options: Any) -> consensac.Fit:
+@public_fit
+def locate(image: ImageSource, scene: str | Path, K: Any = None, **options: Unpack[Keywords]) -> consensac.Fit:
     """The pose of one photograph in the scene stored at `scene`; see `Scene.locate`."""
     return Scene(scene).locate(image, K, **options)

@@ -20,6 +20,7 @@ from consensac.learned.scene.triangulation import with_depth
 from consensac.learned.scene.views import View, random_view
 from consensac.learned.training import Stage, checkpoint_beside, network_arrays, resolve_device, seeded, train
 from consensac.learned.weights import save_weights
+from consensac.public import public
 
 if TYPE_CHECKING:
     import torch
@@ -51,6 +52,7 @@ class _Scene:
         return View(*map(np.stack, zip(*views, strict=True)))
 
 
+@public
 def train_scene(
     folder: str | Path,
     output: str | Path,

@@ -9,6 +9,7 @@ import numpy as np
 
 from consensac.errors import InputError
 from consensac.io.images import ImageSource
+from consensac.public import public
 from consensac.vision.progress import map_in_threads
 from consensac.vision.stitching.adjustment import ROTATION, focal_lengths
 from consensac.vision.stitching.canvas import Canvas, plan_canvas
@@ -65,6 +66,7 @@ class Panorama:
         return self._canvas.locate(self.used.index(image), np.asarray(points, float).reshape(-1, 2))
 
 
+@public
 def stitch(
     images: Iterable[ImageSource],
     *,
