@@ -83,3 +83,11 @@ def test_a_problems_misspelt_keyword_is_its_reason():
 @pytest.mark.parametrize("function", FUNCTIONS, ids=name)
 def test_functions_pickle_by_name(function):
     assert pickle.loads(pickle.dumps(function)) is function
+
+
+@pytest.mark.parametrize(
+    ("part", "published"),
+    [("Marginal", "MAGSAC++"), ("Progressive", "PROSAC"), ("TruncatedQuadratic", "MSAC"), ("Completion", "QDEGSAC")],
+)
+def test_a_part_opens_with_its_published_name(part, published):
+    assert getattr(cs.parts, part).__doc__.startswith(published)

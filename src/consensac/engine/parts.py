@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class Candidate(NamedTuple):
+    """A hypothesis, with its score and its number of inliers."""
+
     parameters: Parameters
     score: float  # higher is better
     inliers: int
@@ -31,7 +33,7 @@ class Part:
 
 
 class Sampler(Part):
-    """Draws minimal samples."""
+    """Sampling: draws minimal samples."""
 
     guide: ClassVar[str | None] = None  # the keyword that it needs: "quality" or "sampling_weights"
 
@@ -45,7 +47,7 @@ class Sampler(Part):
 
 
 class Score(Part):
-    """Says how good a model is."""
+    """The quality function: says how good a model is."""
 
     def gain(self, squares: Array, search: Search) -> float:
         """The score, from the squared residuals and `search.threshold`. Higher is better."""
@@ -73,7 +75,7 @@ class Score(Part):
 
 
 class Verifier(Part):
-    """Finds the hypotheses that deserve local optimization."""
+    """Verification: finds the hypotheses that deserve local optimization."""
 
     block: int = 0  # the samples that it needs at a time; zero leaves that to the search
 
@@ -90,7 +92,7 @@ class Verifier(Part):
 
 
 class Optimizer(Part):
-    """Improves a promising model during the search."""
+    """Local optimization (LO): improves a promising model during the search."""
 
     delay: int = 0  # no optimization in this many first samples; the best of them then gets one
 
@@ -100,7 +102,7 @@ class Optimizer(Part):
 
 
 class Polish(Part):
-    """Turns the best model into the final one."""
+    """Final refinement: turns the best model into the one that is returned."""
 
     def polish(self, search: Search) -> None:
         """Replace `search.best`, which is None if nothing was found."""
@@ -108,7 +110,10 @@ class Polish(Part):
 
 
 class Stopping(Part):
-    """Says how many samples are enough. This one goes by the probability of a clean sample."""
+    """RANSAC's standard termination criterion, by the probability of a sample of inliers alone.
+
+    It is also the base class of the rules that say how many samples are enough.
+    """
 
     def required(self, search: Search) -> float:
         return samples_for(self.success(search), search.confidence)

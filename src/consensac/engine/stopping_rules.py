@@ -17,7 +17,10 @@ _DEVIATIONS = 1.645  # chance passes so many standard deviations one time in twe
 
 @dataclass(frozen=True)
 class FixedCount(Stopping):
-    """Exactly so many samples, or `max_samples` if that is fewer. The call's confidence plays no part."""
+    """A fixed number of trials, as in preemptive RANSAC (Nister 2003).
+
+    Exactly so many samples, or `max_samples` if that is fewer. The call's confidence plays no part.
+    """
 
     samples: int
 
@@ -31,7 +34,9 @@ class FixedCount(Stopping):
 
 @dataclass(frozen=True)
 class Thorough(Stopping):
-    """For `LeastQuantile`, where only h rows are known to be inliers and a clean sample is not yet a good one.
+    """LMedS's number of samples (Rousseeuw 1984), raised on small data.
+
+    It is for `LeastQuantile`, where only h rows are known to be inliers and a clean sample is not yet a good one.
 
     It draws enough for the confidence at that inlier count, and on small data goes on until it has
     computed about `work` residuals. Where that covers every sample, it asks for just so many.

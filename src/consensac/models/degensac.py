@@ -24,7 +24,10 @@ _STAGES = np.array([(_ROUGHNESS, 0, 3, np.inf), (3, 0, 3, np.inf), (2, 0, 3, np.
 
 @dataclass(frozen=True)
 class Degensac(Optimizer):
-    """Where five of a record's seven matches share a plane, search the others for the epipole. `then` optimizes."""
+    """DEGENSAC (Chum, Werner and Matas 2005): a fundamental matrix that a dominant plane does not mislead.
+
+    Where five of a record's seven matches share a plane, search the others for the epipole. `then` optimizes.
+    """
 
     then: Optimizer | None = InnerRansac(delay=0)
     budget: int = 5000

@@ -21,7 +21,9 @@ _BATCH = 32
 
 @dataclass(frozen=True)
 class Completion(Polish):
-    """The inliers are degenerate if this `share` of them fits a whole family of models.
+    """QDEGSAC (Frahm and Pollefeys 2006): completes a model that its inliers do not determine.
+
+    The inliers are degenerate if this `share` of them fits a whole family of models.
 
     Rows outside the family's support then choose its member, in at most `budget` samples.
     """

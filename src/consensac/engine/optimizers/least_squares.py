@@ -17,7 +17,10 @@ from consensac.errors import InputError
 
 @dataclass(frozen=True, kw_only=True)
 class SimpleRefit(Optimizer):
-    """Variant 2: one fit to the inliers. None runs in the first `delay` samples, yet at least one runs."""
+    """LO-RANSAC's simple optimization (Chum, Matas and Kittler 2003, variant 2): one fit to the inliers.
+
+    No fit runs in the first `delay` samples, yet at least one runs.
+    """
 
     delay: int = 50
 
@@ -27,7 +30,9 @@ class SimpleRefit(Optimizer):
 
 @dataclass(frozen=True, kw_only=True)
 class IterativeRefit(Optimizer):
-    """Variant 3, the thesis's Algorithm 3: weighted fits under a threshold that narrows from `widening` times its size.
+    """LO-RANSAC's iterative least squares (Chum, Matas and Kittler 2003, variant 3; Lebeda 2013, Algorithm 3).
+
+    It makes weighted fits under a threshold that narrows from `widening` times its size.
 
     widening, iterations
         None takes those of LO': 8 and 10 for epipolar geometry, else 2 and 4.
@@ -69,7 +74,9 @@ def _narrowing(widening: float, iterations: int, limit: float) -> tuple[Link, ..
 
 @dataclass(frozen=True, kw_only=True)
 class InnerRansac(IterativeRefit):
-    """Variant 5, the thesis's Algorithm 2: `IterativeRefit` from `repetitions` larger samples of the inliers.
+    """LO-RANSAC's inner RANSAC (Chum, Matas and Kittler 2003, variant 5; Lebeda 2013, Algorithm 2).
+
+    It runs `IterativeRefit` from `repetitions` larger samples of the inliers.
 
     Without `iterate` it is variant 4. A sample is half the inliers, up to 12 or two minimal samples, whichever is more.
     """
@@ -94,7 +101,7 @@ class InnerRansac(IterativeRefit):
 
 @dataclass(frozen=True)
 class GoldStandard(Polish):
-    """One least-squares fit to the best model's inliers, as Hartley and Zisserman end their search."""
+    """The Gold Standard refit (Hartley and Zisserman 2004): one least-squares fit to the best model's inliers."""
 
     def polish(self, search: Search) -> None:
         fitted = search.best and refit(search, search.best.parameters, (Link(),))

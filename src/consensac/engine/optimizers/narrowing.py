@@ -15,7 +15,9 @@ _ROUNDS = 4
 
 @dataclass(frozen=True)
 class Narrowing(Optimizer):
-    """One step for each band in `widths`, on at most `limit` inliers (by default, about 24 samples' worth).
+    """LO-RANSAC-style local optimization, by Gauss-Newton steps. This variant is consensac's own.
+
+    One step for each band in `widths`, on at most `limit` inliers (by default, about 24 samples' worth).
 
     A band is given by its volume over the threshold's.
     A model that then rivals the best one reaches for further inliers, through `reach`, for as long as that pays.

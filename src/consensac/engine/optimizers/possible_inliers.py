@@ -20,7 +20,10 @@ _PROBE = 1e-7  # the step of finite differences, on normalized parameters
 
 @dataclass(frozen=True)
 class PossibleInliers(Optimizer):
-    """A new RANSAC of at most `budget` samples, on the rows that the model's uncertainty could make inliers."""
+    """Cov-RANSAC (Raguram, Frahm and Pollefeys 2009): uses the uncertainty of a model from a noisy sample.
+
+    A new RANSAC of at most `budget` samples, on the rows that the model's uncertainty could make inliers.
+    """
 
     budget: int = 200
 

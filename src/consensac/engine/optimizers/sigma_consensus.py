@@ -19,7 +19,9 @@ _RINGS = 24  # of residuals that share a weight
 
 @dataclass(frozen=True)
 class SigmaConsensus(Optimizer):
-    """Up to `iterations` fits, while the score rises.
+    """Sigma-consensus++ of MAGSAC++ (Barath, Noskova, Ivashechkin and Matas 2020): reweighted least squares.
+
+    It makes up to `iterations` fits, while the score rises.
 
     A user's own `fit` takes no weights, so it is run at several thresholds instead, as in the first MAGSAC.
     """

@@ -19,7 +19,9 @@ MAX_WORK = 4e9  # rows squared, over the rows dropped at a time
 
 @dataclass(frozen=True)
 class Trimming(Polish):
-    """Fit all rows, `drop` the worst, and repeat `until` the "mean" or the "largest" residual is under the threshold.
+    """Iterative least squares (Lebeda 2013, chapter 2): the heuristic that RANSAC was made to replace.
+
+    Fit all rows, `drop` the worst, and repeat `until` the "mean" or the "largest" residual is under the threshold.
 
     It takes the place of the search, so pair it with `FixedCount(0)`. One outlier with leverage can defeat it.
     """

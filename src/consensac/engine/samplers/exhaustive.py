@@ -13,7 +13,10 @@ from consensac.numerics.memory import Array
 
 @dataclass(frozen=True)
 class Exhaustive(Uniform):
-    """Each sample once, where the search is sure to need them all (see `Thorough`); else uniform sampling."""
+    """Exhaustive search (Rousseeuw and Leroy 1987): every minimal sample in turn.
+
+    It does so where the search is sure to need them all (see `Thorough`), and else samples uniformly.
+    """
 
     def draw(self, search: Search, first: int, count: int) -> Array:
         rows, size = search.problem.count, search.problem.model.sample_size

@@ -18,7 +18,9 @@ _DENSE, _RIVALRY = 10_000, 0.03
 
 @dataclass(frozen=True)
 class Multiscale(Sampler):
-    """Every other sample is uniform. The rest come from a neighbourhood of log-uniform size.
+    """NAPSAC-style local sampling at every scale. This variant is consensac's own.
+
+    Every other sample is uniform. The rest come from a neighbourhood of log-uniform size.
 
     The first `delay` samples are all uniform, so that an easy problem never pays for sorting the rows.
     Only uniform samples count toward the confidence, since the best structure need not be a compact one.

@@ -19,7 +19,9 @@ _RESTARTS = 64
 
 @dataclass(frozen=True)
 class Napsac(Sampler):
-    """One row at random, and the others from a ball around it. A ball with too few rows is a fresh start.
+    """NAPSAC (Myatt, Torr, Nasuto, Bishop and Craddock 2002): samples of neighbouring rows.
+
+    One row at random, and the others from a ball around it. A ball with too few rows is a fresh start.
 
     All balls have one radius, at which a typical ball holds this `share` of the rows (or a few samples' worth).
     """

@@ -16,7 +16,9 @@ from consensac.numerics.random import scramble
 
 @dataclass(frozen=True)
 class Progressive(Sampler):
-    """`horizon` is the paper's T_N: about that many samples on, sampling is uniform. None is the budget.
+    """PROSAC (Chum and Matas 2005): samples from the best rows first, and from ever more of them.
+
+    `horizon` is the paper's T_N: about that many samples on, sampling is uniform. None is the budget.
 
     With `explore`, one sample in so many is uniform from the start, in case the ranking misleads.
     """

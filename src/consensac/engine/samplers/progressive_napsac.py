@@ -30,7 +30,9 @@ class _Grids(NamedTuple):
 
 @dataclass(frozen=True)
 class ProgressiveNapsac(Sampler):
-    """One row at random, and the others from its neighbourhood, which grows each time that the row is used.
+    """P-NAPSAC, or Progressive NAPSAC (Barath, Ivashechkin and Matas 2019).
+
+    One row at random, and the others from its neighbourhood, which grows each time that the row is used.
 
     horizon
         From this sample on, sampling is uniform. None is 20 samples a row, or half the budget if that is less.

@@ -13,7 +13,7 @@ from consensac.numerics.random import below, scramble
 
 @dataclass(frozen=True)
 class Uniform(Sampler):
-    """Every set of distinct rows is as likely as any other."""
+    """RANSAC's uniform sampling (Fischler and Bolles 1981): every set of distinct rows is as likely as any other."""
 
     def draw(self, search: Search, first: int, count: int) -> Array:
         samples = np.empty((count, search.problem.model.sample_size), np.int64)

@@ -17,7 +17,9 @@ _REDRAWS = 32  # after so many repeats the weights rest on too few rows, and the
 
 @dataclass(frozen=True)
 class Weighted(Sampler):
-    """A row of zero weight is drawn only where too few others are left to fill a sample.
+    """Guided sampling (Tordoff and Murray 2002): rows are drawn in proportion to their weights.
+
+    A row of zero weight is drawn only where too few others are left to fill a sample.
 
     Good weights make nearly every sample clean, but not accurate. `most_success` bounds the share that counts.
     """

@@ -16,7 +16,10 @@ def _count(squares: Array, rows: int, gain: float, inliers: float, bar: float, s
 
 @dataclass(frozen=True)
 class InlierCount(CompiledScore):
-    """The number of inliers. With `tie_break`, the smaller sum of squares decides between equal counts."""
+    """RANSAC's score (Fischler and Bolles 1981): the number of inliers.
+
+    With `tie_break`, the smaller sum of squares decides between equal counts.
+    """
 
     tie_break: bool = False
     function = _count

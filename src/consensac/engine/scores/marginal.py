@@ -34,7 +34,10 @@ def _marginal(squares: Array, rows: int, gain: float, inliers: float, bar: float
 
 @dataclass(frozen=True)
 class Marginal(CompiledScore):
-    """The threshold is the largest plausible one: the 99% quantile of residuals under the largest noise."""
+    """MAGSAC++ (Barath, Noskova, Ivashechkin and Matas 2020): a loss marginalized over the noise scale.
+
+    The threshold is the largest plausible one: the 99% quantile of residuals under the largest noise.
+    """
 
     function = _marginal
 

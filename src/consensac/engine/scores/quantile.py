@@ -49,7 +49,9 @@ def _quantile(squares: Array, rows: int, gain: float, inliers: float, bar: float
 
 @dataclass(frozen=True)
 class LeastQuantile(CompiledScore):
-    """The h-th smallest squared residual, where h is this `quantile` of the rows beyond a sample, plus the sample.
+    """LMedS, or least median of squares (Rousseeuw 1984), for any quantile.
+
+    The h-th smallest squared residual, where h is this `quantile` of the rows beyond a sample, plus the sample.
 
     It needs no threshold. Where the call gives none, the inliers are those within 2.5 robust standard deviations.
     In regression, each hypothesis first gets its best intercept, unless the verifier is `Staged`.

@@ -12,7 +12,10 @@ from consensac.numerics.memory import Array
 
 @dataclass(frozen=True)
 class TruncatedQuadratic(Score):
-    """An inlier gains `1 - (residual / threshold)^2`. Kernels sum this as they measure, at no extra cost."""
+    """MSAC (Torr and Zisserman 2000): the truncated quadratic score.
+
+    An inlier gains `1 - (residual / threshold)^2`. Kernels sum this as they measure, at no extra cost.
+    """
 
     def gain(self, squares: Array, search: Search) -> float:
         return float(np.maximum(1 - squares / search.threshold**2, 0).sum())

@@ -18,7 +18,9 @@ from consensac.numerics.memory import Array
 
 @dataclass(frozen=True)
 class Preemptive(Verifier):
-    """Each `block` of samples is one race, with laps of so many `rows` (a multiple of 16).
+    """Preemptive RANSAC (Nister 2003): hypotheses race over the rows, and half drop out at each lap.
+
+    Each `block` of samples is one race, with laps of so many `rows` (a multiple of 16).
 
     The paper runs a single race: pair this with `FixedCount(block)`.
     """

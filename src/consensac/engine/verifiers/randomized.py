@@ -89,7 +89,9 @@ def _raise_odds(state: Array, good: float, solve_cost: float) -> None:
 
 @dataclass(frozen=True)
 class Sprt(Serial):
-    """Wald's test (Chum and Matas 2008), designed anew as the inlier ratios of good and bad models become known.
+    """SPRT, Wald's sequential probability ratio test (Chum and Matas 2008).
+
+    The test is designed anew as the inlier ratios of good and bad models become known.
 
     `solve_cost` is the time to make a hypothesis, over the time to check a row.
     """
@@ -139,7 +141,10 @@ def _bail_out(
 
 @dataclass(frozen=True)
 class BailOut(Serial):
-    """Capel's test (2005), after 16, 32, 64... rows. It loses a hypothesis as good as the record with this `risk`."""
+    """The bail-out test (Capel 2005), after 16, 32, 64... rows.
+
+    It loses a hypothesis as good as the best so far with this `risk`.
+    """
 
     risk: float = 0.01
     test = _bail_out

@@ -81,7 +81,7 @@ def _pass_all(
 
 @dataclass(frozen=True)
 class Full(Serial):
-    """Every hypothesis is scored on every row."""
+    """Standard RANSAC verification (Fischler and Bolles 1981): every hypothesis is scored on every row."""
 
     test = _pass_all
 

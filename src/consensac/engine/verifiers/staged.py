@@ -20,7 +20,9 @@ _ODDS = 50.0  # Wald's A: a hypothesis as good as the test's standard is rejecte
 
 @dataclass(frozen=True)
 class Staged(Verifier):
-    """Up to `starts` hypotheses of a block go on, if they gain `share` of the best minimal model's score.
+    """SPRT (Chum and Matas 2008) on runs of rows, for a block of hypotheses. This variant is consensac's own.
+
+    Up to `starts` hypotheses of a block go on, if they gain `share` of the best minimal model's score.
 
     The bar is set by minimal models alone, so that a refined best model cannot hide a new basin.
     By default there are one to three starts: larger samples give rougher models, which differ more.
