@@ -17,7 +17,7 @@ demo: $(DEMO_VENV)/.installed
 ci: test
 	$(MAKE) test-bounds BOUNDS_TESTS="$(KERNEL_TESTS)"
 
-test: lint
+test: lint docs
 	$(PYTEST)
 
 lint: $(TEST_VENV)/.installed
@@ -25,6 +25,11 @@ lint: $(TEST_VENV)/.installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Builds the manual and the API reference into build/site. A broken link fails it.
+.PHONY: docs
+docs: $(TEST_VENV)/.installed
+	PATH="$(abspath $(BIN)):$$PATH" mkdocs build
 
 # Compiles every kernel again with its array indices checked. It runs all the tests, or those in BOUNDS_TESTS.
 test-bounds: $(TEST_VENV)/.installed

@@ -11,6 +11,8 @@ from consensac.engine.significance import judge_support
 
 
 class Status(StrEnum):
+    """The verdict on a fit: "ok", "no_model", "degenerate" or, in a batch, "invalid"."""
+
     OK = "ok"
     NO_MODEL = "no_model"
     DEGENERATE = "degenerate"
