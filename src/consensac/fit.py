@@ -1,5 +1,6 @@
 """The result of a fit."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Generic, TypeVar
@@ -28,6 +29,10 @@ class Fit(Generic[M]):
         The mask `residuals <= threshold`, but all false for "no_model".
     samples, local_optimizations, confidence
         The work done, and the probability that it included a sample of inliers alone.
+    sigma
+        The inliers' noise along one axis of the residual, in the data's units. NaN for "no_model".
+    alternatives
+        Other, clearly different models that explain the inliers about as well. The status is then "degenerate".
     """
 
     status: Status
@@ -39,6 +44,8 @@ class Fit(Generic[M]):
     samples: int = 0
     local_optimizations: int = 0
     confidence: float = 0.0
+    sigma: float = math.nan
+    alternatives: tuple[M, ...] = ()
     _uncertainty: Uncertainty | None = field(default=None)
 
     @classmethod

@@ -8,15 +8,20 @@ import numpy as np
 
 from consensac.engine.covariance import Uncertainty
 from consensac.engine.dataset import Dataset
+from consensac.engine.decision import Findings, finish
 from consensac.engine.options import Keywords, Options, public_fit
 from consensac.engine.own_model import as_model
 from consensac.engine.preparation import SEARCH_ROWS, prepare
+from consensac.engine.rivals import as_rival
+from consensac.engine.samplers.multiscale import Multiscale
 from consensac.engine.search import Search
+from consensac.engine.submodels import find_collapse
 from consensac.engine.verdict import Status, judge
 from consensac.fit import Fit
 from consensac.presets import resolve_method
 
 _PILOT_SAMPLES, _PILOT_SUPPORT = 400, 80  # within so many samples, so many inliers settle it
+_LOCAL = Multiscale()
 
 
 @public_fit
@@ -31,15 +36,15 @@ def find(model: Any, *arrays: Any, **keywords: Unpack[Keywords]) -> Fit[Any]:
     50
     """
     options = Options(**keywords)
-    return report(search_for(model, arrays, options), options.threshold)
+    return conclude(search_for(model, arrays, options), options.threshold)
 
 
 def search_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Search:
-    """Check the call, and search to the end."""
+    """Check the call, and sample until that is enough."""
     deadline = math.inf if options.time_limit is None else time.perf_counter() + options.time_limit
     method, key = resolve_method(options.method), options.key()
     model = as_model(model)
-    sampler = method.sampler_for(options.guide, model.sampler)
+    sampler = method.sampler_for(options.guide, _LOCAL if model.local else None)
     dataset = model.load(*arrays)
     pilot = 0 if options.guide else _pilot_rows(dataset)
     problem = prepare(dataset, options, method.prune, key, pilot or SEARCH_ROWS)
@@ -50,15 +55,23 @@ def search_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Search:
         part.check(search)
     if pilot and problem.subsampled and problem.count > _PILOT_SUPPORT:
         search.run(_PILOT_SAMPLES)
-        if search.late or (search.samples >= search.needed and search.best and search.best.inliers >= _PILOT_SUPPORT):
-            search.finish()
+        if search.late or (search.samples >= search.needed and _settles_it(search)):
             return search
     if pilot and problem.subsampled:
         search.move_to(prepare(dataset, options, method.prune, key))
     if search.problem.count >= problem.model.sample_size:
         search.run()
-        search.finish()
     return search
+
+
+def _settles_it(search: Search) -> bool:
+    """Whether the first rows were enough. Behind a wall that passes for a ball, the real one needs them all."""
+    if search.best is None or search.best.inliers < _PILOT_SUPPORT:
+        return False
+    if not search.problem.model.local:
+        return True
+    leader = as_rival(search, search.best.parameters)
+    return find_collapse(search, leader.inliers, leader.squares, leader.sigma) is None
 
 
 def _pilot_rows(dataset: Dataset) -> int:
@@ -68,16 +81,23 @@ def _pilot_rows(dataset: Dataset) -> int:
     return rows if dataset.finite_count > 1.5 * rows and model.sample_size <= (4 if model.matched else 8) else 0
 
 
-def report(search: Search, given_threshold: float | None) -> Fit[Any]:
-    problem, best = search.problem, search.best
-    dataset = problem.dataset
-    status, reason = judge(search)
+def conclude(search: Search, given_threshold: float | None) -> Fit[Any]:
+    """Decide on the final model of a search, and report it."""
+    return report(
+        search, given_threshold, finish(search) if search.problem.count >= search.problem.model.sample_size else None
+    )
+
+
+def report(search: Search, given_threshold: float | None, findings: Findings | None = None) -> Fit[Any]:
+    problem, best, dataset = search.problem, search.best, search.problem.dataset
+    status, reason, alternatives = judge(search, findings)
+    confidence = max(search.reached, search.method.stopping.reached(search))
+    work = search.samples, search.local_optimizations, confidence
     if best is None:
-        residuals, candidate, threshold = np.full(dataset.count, np.inf), None, given_threshold or math.nan
-    else:
-        residuals = problem.residuals(best.parameters)
-        candidate = problem.model.export(best.parameters, dataset.frame)
-        threshold = given_threshold or search.final_threshold * dataset.unit
+        nothing = np.full(dataset.count, np.inf), given_threshold or math.nan, np.zeros(dataset.count, bool)
+        return Fit(status, reason, None, *nothing, *work)
+    candidate, *others = (problem.model.export(each, dataset.frame) for each in (best.parameters, *alternatives))
+    residuals, threshold = problem.residuals(best.parameters), given_threshold or search.final_threshold * dataset.unit
     inliers = residuals <= (-1.0 if status is Status.NO_MODEL else threshold)
     # The verdict works in float32, and the threshold may be finer than that.
     unjudged = status is Status.OK and search.method.verdict and search.final_threshold < 100 * search.finest
@@ -85,11 +105,11 @@ def report(search: Search, given_threshold: float | None) -> Fit[Any]:
         status, reason = Status.NO_MODEL, f"no more than a sample's rows are within the threshold of {threshold:.3g}"
         inliers[:] = False
     uncertainty = None
-    if best and status is Status.OK and problem.compiled:
-        table = search.fitted.fine if search.fitted and not problem.subsampled else dataset.table
+    if status is Status.OK and problem.compiled:
+        table = search.fitted.fine if search.fitted else dataset.table
         uncertainty = Uncertainty(dataset, table, best.parameters, search.final_threshold)
-    confidence = search.method.stopping.reached(search)
+    peak = (findings.leader if findings else as_rival(search, best.parameters)).peak
+    sigma = peak.sigma * dataset.unit if peak.sharpness and status is not Status.NO_MODEL else math.nan
     return Fit(
-        status, reason, candidate, residuals, float(threshold), inliers,
-        search.samples, search.local_optimizations, confidence, uncertainty,
-    )  # fmt: skip
+        status, reason, candidate, residuals, float(threshold), inliers, *work, sigma, tuple(others), uncertainty
+    )

@@ -1,26 +1,27 @@
 """Which geometry two images support, after PLUNDER (Torr, Zisserman and Maybank 1998)."""
 
-import math
 from dataclasses import dataclass
 from typing import Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from consensac.engine.odds import DECISIVE
 from consensac.engine.options import Keywords, Options, public_fit
+from consensac.engine.peaks import SAME_SCALE
+from consensac.engine.preference import paired_odds
+from consensac.engine.problem import ROWS
 from consensac.engine.search import Search
+from consensac.engine.submodels import odds_beyond
 from consensac.engine.verdict import Status
 from consensac.fit import Fit
-from consensac.fitting import find, report, search_for
+from consensac.fitting import conclude, find, search_for
 from consensac.models.affine_fundamental import AffineFundamental
 from consensac.models.fundamental import Fundamental
 from consensac.models.homography import Homography
-from consensac.models.parallax import parallax_is_significant
 from consensac.numerics.memory import Array
 
-_CLEAR_PARALLAX = 6.0  # epipolar thresholds
-_OFF_PLANE_SHARE = 0.2  # of the epipolar inliers: a homography that misses more is just one plane of the scene
-_STRAY_SHARE = 0.02  # and one that misses fewer is the scene
+_STRAY_SHARE = 0.03  # of the epipolar inliers: a plane that misses fewer is the whole scene
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +53,14 @@ def select_two_view(x1: ArrayLike, x2: ArrayLike, **keywords: Unpack[Keywords]) 
     if options.time_limit is not None:
         keywords["time_limit"] = options.time_limit = options.time_limit / 3
     search = search_for(Fundamental(), (x1, x2), options)
-    full, flat = report(search, options.threshold), find(Homography(), x1, x2, **keywords)
+    full, flat = conclude(search, options.threshold), find(Homography(), x1, x2, **keywords)
     if full:
         keywords["threshold"] = full.threshold
     affine = find(AffineFundamental(), x1, x2, **keywords)
     fits = {"homography": flat, "affine_fundamental": affine, "fundamental": full}
     if flat and not (full and _has_depth(search, full, flat)):
         name, reason = "homography", "one homography explains the matches: a flat scene, or a camera that only turned"
-    elif affine and (not full or _explains_as_much(affine, full)):
+    elif affine and (not full or not _has_perspective(search, full, affine)):
         name, reason = "affine_fundamental", "the scene has depth, but the cameras show no perspective"
     elif full:
         name, reason = "fundamental", "the scene has depth, seen in perspective"
@@ -70,26 +71,33 @@ def select_two_view(x1: ArrayLike, x2: ArrayLike, **keywords: Unpack[Keywords]) 
 
 
 def _has_depth(search: Search, full: Fit[Array], flat: Fit[Array]) -> bool:
-    misses = flat.residuals[full.inliers]
-    if (
-        np.mean(misses > _CLEAR_PARALLAX * full.threshold) > _OFF_PLANE_SHARE
-        or np.median(misses) > 1.5 * full.threshold
-    ):
+    misses = flat.residuals / np.sqrt(2)  # a transfer distance holds the noise of both images
+    if np.median(misses[full.inliers]) > full.threshold:
         return True
     # A dominant plane, then. Misses near the homography's own threshold may be lens distortion.
-    near = flat.residuals <= max(2 * flat.threshold, 4 * full.threshold)
-    if np.mean(~near[full.inliers]) < _STRAY_SHARE:
-        return False
-    problem = search.problem
-    transfers = np.where(near & (flat.residuals > 2 * full.threshold), np.inf, flat.residuals / problem.dataset.unit)
-    return parallax_is_significant(search, np.square(transfers[problem.input_rows]).astype(np.float32))
+    problem, reach = search.problem, SAME_SCALE * max(flat.threshold, full.threshold) / search.problem.dataset.unit
+    squares, apart = _squares(search, full.residuals), _squares(search, misses)
+    inlying, points = squares <= search.threshold**2, problem.fine[:, : problem.count].reshape(2, 2, -1)
+    on_plane = points[..., apart <= reach**2]
+    apart[apart <= reach**2] = 0
+    # A point has one true match. Where that is on the plane, another is a look-alike, such as the next window.
+    for row in (inlying & (apart > 0)).nonzero()[0][:ROWS]:
+        apart[row] *= not (np.square(on_plane - points[..., row, None]).sum(axis=1) <= reach**2).any()
+    sigma = max(full.sigma / problem.dataset.unit, search.finest)
+    return (
+        float(np.mean(apart[inlying] > 0)) >= _STRAY_SHARE and odds_beyond(problem, squares, apart, sigma, 2) > DECISIVE
+    )
 
 
-def _explains_as_much(affine: Fit[Array], full: Fit[Array]) -> bool:
-    """Whether three more parameters save less than the Bayesian information criterion asks of them."""
-    inlying = full.residuals[full.inliers]
-    variance = max(float(inlying @ inlying) / max(len(inlying) - 7, 1), (1e-3 * full.threshold) ** 2)
-    cap = min(full.threshold**2, 9 * variance)
-    saved = (np.minimum(affine.residuals**2, cap) - np.minimum(full.residuals**2, cap)).sum() / variance
-    # Free parameters can also catch an outlier each.
-    return bool(saved < 3 * math.log(len(inlying)) + 3 * cap / variance)
+def _has_perspective(search: Search, full: Fit[Array], affine: Fit[Array]) -> bool:
+    """Each parameter more is worth about one nat on its own."""
+    squares = _squares(search, full.residuals), _squares(search, affine.residuals)
+    return (
+        sum(paired_odds(search, *squares, search.threshold))
+        > DECISIVE + Fundamental.freedom - AffineFundamental.freedom
+    )
+
+
+def _squares(search: Search, residuals: Array) -> Array:
+    """Residuals of the input's rows, as the search has them."""
+    return np.square(residuals[search.problem.input_rows] / search.problem.dataset.unit).astype(np.float32)

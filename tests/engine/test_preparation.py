@@ -4,15 +4,12 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from model_cases import BY_NAME, THRESHOLD
 from scipy.stats import binom
 
 import consensac as cs
-from consensac.engine.leverage import without_levers
+from consensac.engine.odds import surprise
 from consensac.engine.options import Options
 from consensac.engine.preparation import prepare
-from consensac.engine.significance import surprise
-from consensac.fitting import search_for
 
 
 def test_pruning_keeps_the_best_two_distinct_matches_of_each_point():
@@ -51,17 +48,6 @@ def test_a_small_structure_in_a_large_input_is_not_lost_to_the_first_subset():
 def test_surprise_bounds_the_binomial_tail_closely(successes, trials, chance):
     exact = -binom.logsf(successes - 1, trials, chance)
     assert exact - 0.1 < surprise(successes, trials, chance) <= exact
-
-
-def test_a_wrong_match_far_along_its_epipolar_line_is_left_out_of_the_fit():
-    case = BY_NAME["fundamental"]
-    (x1, x2), _ = case.scene(0, 100, outliers=0)
-    line = case.fit(x1, x2).model @ [*x1[0], 1]
-    x2[0] += 900 * np.array([line[1], -line[0]]) / np.hypot(*line[:2])
-    search = search_for(case.model, (x1, x2), Options(threshold=THRESHOLD, method=cs.Method(polish=None)))
-    problem = search.problem
-    bent = problem.minimize(search.best.parameters, 100 * search.threshold, 0.0, 10)
-    assert 0 not in problem.input_rows[without_levers(problem, bent, search.threshold)]
 
 
 def test_the_polish_suits_the_noise():

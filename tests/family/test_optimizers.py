@@ -124,7 +124,7 @@ def sizes_of_fits(optimizer):
             sizes.append(len(points))
             return super().fit(points)
 
-    cs.find(Noting(), line_points(), threshold=0.6, method=varied("lo", optimizer=optimizer))
+    cs.find(Noting(), line_points(), threshold=0.6, method=varied("lo", optimizer=optimizer, verdict=False))
     return [size for size in sizes if size > 2][1:]  # the first finds the residuals' unit
 
 

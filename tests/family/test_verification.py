@@ -1,5 +1,7 @@
 """Each test's rate of false rejections, and that it does reject."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from family.family_scenes import bare_search, line_points, varied
@@ -71,6 +73,6 @@ def test_preemption_halves_the_field_each_lap():
 
     score = Lengths()
     method = varied("preemptive", score=score, verifier=parts.Preemptive(64, 32), stopping=parts.FixedCount(64))
-    fit = cs.find_line(line_points(1000, 500), threshold=1.0, method=method)
+    fit = cs.find_line(line_points(1000, 500), threshold=1.0, method=replace(method, verdict=False))
     assert score.seen == [32] * (64 + 32 + 16 + 8 + 4 + 2) + [1000]
     assert fit.samples == 64 and fit.inliers[:500].mean() > 0.9

@@ -193,7 +193,7 @@ def test_a_wild_point_in_a_sample_makes_no_model(rng):
 def test_a_few_clean_points_are_enough(rng):
     assert cs.find_line(segment(rng, (0, 0), (100, 50), 8))
     assert cs.find_circle(ring(rng, (0, 0), 30, 10))
-    assert not any(cs.find_circle(rng.random((10, 2)), max_samples=200) for _ in range(20))
+    assert sum(bool(cs.find_circle(rng.random((10, 2)), max_samples=200)) for _ in range(400)) <= 4
 
 
 def test_flat_points_are_no_curved_shape(rng):

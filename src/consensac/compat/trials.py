@@ -53,6 +53,7 @@ class Trials:
 
     def __init__(self, rules: Any, table: Table, rows: Array, sample_size: int, threshold: float | None) -> None:
         self.sample_size, self._rules, self._table, self._rows = sample_size, rules, table, rows
+        self.freedom = min(sample_size, table.X.shape[1] + 1)  # `min_samples` may be far more than a fit needs
         self.outcomes: list[str | None] = []  # for each trial, one of `SKIPS` or None
         self._samples: list[Array] = []  # the valid ones
         self._most, self._stopped = 0, False

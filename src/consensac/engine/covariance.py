@@ -1,17 +1,33 @@
 """The covariance of a fitted model, from the Jacobian that refined it."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from consensac.engine import operations
-from consensac.engine.callbacks import callbacks_for
+from consensac.engine.callbacks import Callbacks, callbacks_for
 from consensac.engine.dataset import Dataset
-from consensac.numerics.memory import Array
+from consensac.numerics.memory import Array, padded
 
 _PROBE = 1e-6  # the step of central differences, on normalized parameters
-_SOFTNESS = 1e-2
+_ROWS = 4096  # inliers that show how the noise varies
+
+
+def information(
+    callbacks: Callbacks, size: int, parameters: Array, constants: Array, table: Array, threshold: float
+) -> tuple[Array, float]:
+    """The inliers' J'J, and their sum of squares."""
+    system = np.empty((size + 1) * (size + 2) // 2)
+    operations.linearize(callbacks.linearize, parameters, constants, table, threshold, 0.0, system)
+    return system[_unpacking(size)], system.item(-1)
+
+
+@cache
+def _unpacking(size: int) -> Array:
+    """Where each entry of a symmetric matrix is in its packed lower triangle."""
+    low, high = np.sort(np.indices((size, size)), axis=0)
+    return high * (high + 1) // 2 + low
 
 
 class Uncertainty:
@@ -25,11 +41,9 @@ class Uncertainty:
         """A pickle carries the rows' sums in place of the rows."""
         return {name: value for name, value in vars(self).items() if name != "table"} | {"_sums": self._sums}
 
-    def covariance(self) -> Array | None:
-        """In the coordinates of the model's `difference`. None if the inliers leave no redundancy."""
+    def covariance(self) -> Array:
+        """In the coordinates of the model's `difference`."""
         model, of_step = self.model, self._of_step()
-        if of_step is None:
-            return None
         reference = model.export(self.parameters, self.frame)
 
         def coordinates(step: Array) -> Array:
@@ -42,30 +56,32 @@ class Uncertainty:
         return derivative @ of_step @ derivative.T
 
     @cached_property
-    def _sums(self) -> tuple[int, Array]:
-        """The number of inliers, and their normal equations: plain, and under a slightly soft loss."""
+    def _sums(self) -> tuple[int, Array, float, Array]:
+        """The number of inliers, their information and sum of squares, and the scatter of their gradients."""
         callbacks, size = callbacks_for(self.model.formulas), self.model.formulas.step_size
-        fitted = self.parameters, self.constants, self.table
-        squares, systems = np.empty(self.table.shape[1]), np.empty((2, (size + 1) * (size + 2) // 2))
-        operations.measure_fine(callbacks.measure_fine, *fitted, 0.0, squares)
-        for softness, system in zip((0.0, _SOFTNESS), systems, strict=True):
-            operations.linearize(callbacks.linearize, *fitted, self.threshold, softness, system)
-        return int(np.count_nonzero(squares <= self.threshold**2)), systems
+        moved = np.empty_like(self.parameters)
 
-    def _of_step(self) -> Array | None:
+        def squares(step: Array, table: Array) -> Array:
+            out = np.empty(table.shape[1])
+            operations.move(callbacks.move, self.parameters, self.constants, step, moved)
+            operations.measure_fine(callbacks.measure_fine, moved, self.constants, table, 0.0, out)
+            return out
+
+        inliers = np.flatnonzero(squares(np.zeros(size), self.table) <= self.threshold**2)
+        some = inliers[:: len(inliers) // _ROWS + 1]
+        table = np.ascontiguousarray(self.table[:, np.resize(some, padded(len(some)))])
+        with np.errstate(invalid="ignore"):  # a step may put a row behind a camera
+            gradients = np.array([squares(step, table) - squares(-step, table) for step in _PROBE * np.eye(size)])
+        gradients = np.nan_to_num(gradients[:, : len(some)] / (4 * _PROBE), posinf=0, neginf=0)
+        system = information(callbacks, size, self.parameters, self.constants, self.table, self.threshold)
+        return len(inliers), *system, gradients @ gradients.T * (len(inliers) / max(len(some), 1))
+
+    def _of_step(self) -> Array:
         """The covariance of a step from the fit, in normalized coordinates."""
-        (inliers, systems), model = self._sums, self.model
-        equations, size = inliers * model.residual_dimension, model.formulas.step_size
-        if equations <= model.freedom:
-            return None
-        rows, columns = np.tril_indices(size)
-        information, softened = matrices = np.empty((2, size, size))
-        matrices[:, rows, columns] = matrices[:, columns, rows] = systems[:, : len(rows)]
-        values, vectors = np.linalg.eigh(information)
+        (inliers, matrix, total, scatter), model = self._sums, self.model
+        equations, (values, vectors) = inliers * model.residual_dimension, np.linalg.eigh(matrix)
         root = vectors / np.sqrt(np.maximum(values, 1e-15 * values[-1]))
-        # Softening takes from each row in proportion to its squared residual, which gives White's sandwich.
-        # It counts where it exceeds the plain estimate: where the rows that matter most also fit worst.
-        scatter = (information - softened) * (self.threshold**2 / (2 * _SOFTNESS * model.residual_dimension))
+        # White's sandwich counts where it exceeds the plain estimate: where the rows that matter most also fit worst.
         variances, axes = np.linalg.eigh(root.T @ scatter @ root)
-        variances = np.maximum(variances, systems[0, -1] / equations) * equations / (equations - model.freedom)
+        variances = np.maximum(variances, total / equations) * equations / max(equations - model.freedom, 1)
         return (root @ axes * variances) @ (root @ axes).T

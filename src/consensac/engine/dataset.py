@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 NO_CONSTANTS = np.empty(0)
 _PICKS = 48  # rows that fix the centre and the scale
-_MEDIAN_PICKS = 11
+_MEDIAN_PICKS, _GRID_PICKS = 11, 6
+_FINEST_GRID = 1e-3  # over the spread: data on a finer one pass for continuous
 _ABSURD = 1e30  # times the spread: such a row counts as not finite, since its squares could overflow
 _WILD = 2.0**12  # a squared distance this far above the typical one takes no part in the scale
 
@@ -35,6 +36,8 @@ class Dataset:
 
     `magnification` converts the measured side's units to the caller's: a focal length, say.
     """
+
+    evidence: Any = None  # kept here by `Evidence.of`
 
     def __init__(
         self, model: Model, arrays: list[Array], constants: Array = NO_CONSTANTS, magnification: float = 1.0
@@ -56,12 +59,11 @@ class Dataset:
         self._column = column = layout.item(model.measured_side, 0)
         self.unit: float = facts.item(1, column) * magnification  # of a normalized residual
         self.spread: float = facts.item(2, column)  # of the measured side, normalized, along one axis
-        self.extent = self.spread if model.bounded else math.inf  # a band this wide is no structure
+        self.grid: float = facts.item(3, column)  # the step that the measured side is rounded to, or zero
 
-    @property
-    def resolution(self) -> float:
-        """The normalized residual that rounding of the input can explain."""
-        return self._facts.item(3, self._column)
+    def relative_spread(self, column: int) -> float:
+        """Of a column's side, over that of the measured side."""
+        return self._facts.item(2, column) / self._facts.item(2, self._column)
 
 
 @cache
@@ -74,7 +76,7 @@ def _layout(sides: tuple[Side, ...], shared_scale: bool) -> tuple[Array, int]:
 
 @kernel
 def _normalize(table: Array, count: int, layout: Array, facts: Array) -> int:
-    """Normalize in place; note each column's centre, scale, spread and resolution; count the finite rows."""
+    """Normalize in place; note each column's centre, scale, spread and grid; count the finite rows."""
     columns, length = table.shape
     for row in range(count, length):
         table[0, row] = np.nan
@@ -127,7 +129,7 @@ def _spread_nan(table: Array, limit: float) -> int:
 def _locate(table: Array, picks: Array, start: int, stop: int, facts: Array) -> None:
     """A side's mean and spread, leaving out rows far from its median."""
     squares = scratch(0.0, _PICKS)
-    stride, magnitude, whole = len(picks) // _MEDIAN_PICKS + 1, 0.0, True
+    stride, magnitude = len(picks) // _MEDIAN_PICKS + 1, 0.0
     for column in range(start, stop):
         median, least_imbalance = 0.0, _PICKS
         for i in range(0, len(picks), stride):
@@ -148,12 +150,27 @@ def _locate(table: Array, picks: Array, start: int, stop: int, facts: Array) -> 
         mean, kept = 0.0, 0
         for i in range(len(picks)):
             if squares[i] <= limit:
-                value = table[column, picks[i]]
-                mean, kept, whole = mean + value, kept + 1, whole and value == np.floor(value)
+                mean, kept = mean + table[column, picks[i]], kept + 1
         facts[0, column] = mean = mean / max(kept, 1)
         for i in range(len(picks)):
             if squares[i] <= limit:
                 variance += (table[column, picks[i]] - mean) ** 2 / kept
+    spread, grid = math.sqrt(variance / (stop - start)), np.inf
+    # Outliers need not be on the grid, so each few rows are tried by themselves.
+    for first in range(0, len(picks) - _GRID_PICKS + 1, _GRID_PICKS):
+        step = 0.0
+        for column in range(start, stop):
+            for i in range(first + 1, first + _GRID_PICKS):
+                if not 0 < step < _FINEST_GRID * spread:
+                    step = _common_step(step, abs(table[column, picks[i]] - table[column, picks[i - 1]]), spread)
+        grid = min(grid, step) if step >= _FINEST_GRID * spread else grid
     for column in range(start, stop):
-        facts[2, column] = math.sqrt(variance / (stop - start))
-        facts[3, column] = max(0.5 * whole, 1e-14 * magnitude)
+        facts[2, column], facts[3, column] = spread, max(grid if grid < np.inf else 0.0, 1e-14 * magnitude)
+
+
+@inline
+def _common_step(a: float, b: float, spread: float) -> float:
+    """Euclid's algorithm, on numbers that are multiples of a step to within rounding."""
+    while b > 1e-3 * _FINEST_GRID * spread:
+        a, b = b, abs(a - b * np.rint(a / b))
+    return a

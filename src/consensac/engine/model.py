@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,9 +15,11 @@ from consensac.errors import InputError
 from consensac.numerics.kernel import Kernel
 from consensac.numerics.memory import Array
 
-if TYPE_CHECKING:
-    from consensac.engine.parts import Sampler
-    from consensac.engine.search import Search
+# Null radii.
+_CLUTTER = 0.85  # a circle or a sphere through the middle of a box of points comes no closer
+UNRELATED = 1.7  # a Gaussian response that the model does not predict is as wide
+_MISMATCHED = 1.2  # a wrong match lands anywhere among the points
+_EPIPOLAR = 0.4  # but real wrong matches keep to like parts of both images, and one line can run through those
 
 
 class Side(NamedTuple):
@@ -26,6 +29,18 @@ class Side(NamedTuple):
     width: int
     span: int = 0  # the inliers must spread over this many dimensions: 1 is a line, 2 a plane
     normalized: bool = True  # centred and scaled; not so for rays and directions
+
+
+class Submodel(NamedTuple):
+    """A simpler model, in the same frame, whose inliers do not determine the full one."""
+
+    model: Model
+    constants: Array
+    free: int  # rows off the submodel that the full model can always fit as well
+    reason: str
+    magnification: float = 1.0  # of its residual, over the full model's, for the same error
+    # From the problem's constants and the submodel's parameters: a model, with its constants, that contains it.
+    completion: Callable[[Array, Array], tuple[Model, Array]] | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +97,7 @@ class Model:
     residual_dimension: int
     max_samples: int  # the budget where the caller gives none
 
+    ambiguity = ""  # what makes two models tie, to end the sentence that says so
     intercept: int | None = None  # in regression, the parameter that shifts every residual one for one
 
     measured_side: ClassVar[int] = -1  # the residual is in this side's units
@@ -89,9 +105,15 @@ class Model:
     matched: ClassVar[bool] = False  # two sides were paired by a matcher: chance is then a wrong pairing
     repeats_count: ClassVar[bool] = False  # a row that is given twice is twice the evidence
     bounded: ClassVar[bool] = True  # a band as wide as the data's spread is no structure; in regression it is
-    first_threshold: ClassVar[float] = 0.02  # where the automatic threshold starts, over the data's spread
-    sampler: ClassVar[Sampler | None] = None  # for unguided calls, in place of uniform sampling
+    local: ClassVar[bool] = False  # neighbouring rows tend to share a model, so samples from neighbourhoods pay
     problem_type: ClassVar[type[Problem]] = Problem
+
+    @property
+    def null_radius(self) -> float:
+        """Where there is no structure, the best model's residuals scatter about this far, over the data's spread."""
+        if not self.matched:
+            return _CLUTTER if self.bounded else UNRELATED
+        return _MISMATCHED if self.residual_dimension > 1 else _EPIPOLAR
 
     def load(self, *arrays: Any) -> Dataset:
         """Check the caller's arrays, and copy them into a normalized table."""
@@ -115,15 +137,24 @@ class Model:
         """The formulas to minimize last. The rows' squared residuals are in `problem.buffer`."""
         return self.formulas
 
-    def repair(self, search: Search) -> None:
-        """Offer the search better models, if its best one rests on a degenerate subset."""
+    def oriented(self, problem: Problem, parameters: Array, threshold: float) -> Array:
+        """Of the models that have these very residuals, the one that the inliers call for."""
+        return parameters
 
-    def confirms(self, search: Search) -> bool:
-        """Whether the best model stands on grounds of its own, where the test against chance does not pass it."""
-        return False
+    def rivals(self, problem: Problem, parameters: Array, threshold: float) -> Iterable[Array]:
+        """Other models that may explain the inliers too, and that refinement would not reach. Rough ones will do."""
+        return ()
 
-    def degeneracy(self, search: Search) -> str | None:
-        """Why the inliers do not determine the best model, beyond what the sides' spans say."""
+    def submodels(self) -> Iterable[Submodel]:
+        """What the model can collapse to, beside the flats that its sides' spans rule out."""
+        return ()
+
+    def supermodel(self) -> tuple[Model, str] | None:
+        """A fuller model of the same rows, and what it means if that one fits them far better."""
+        return None
+
+    def degeneracy(self, problem: Problem, parameters: Array, threshold: float) -> str | None:
+        """Why the inliers do not determine this model, for a cause that no submodel stands for."""
         return None
 
     def __repr__(self) -> str:

@@ -1,11 +1,13 @@
 """The kernels behind `Problem`. Each reaches the model through the addresses in its first arguments."""
 
+import math
+
 import numpy as np
 
 from consensac.engine.callbacks import call_measure, call_measure_fine, call_solve
 from consensac.numerics.kernel import inline, kernel
-from consensac.numerics.lanes import WIDEST, WIDTH, bits, lowest_bit, splat, sqrt
-from consensac.numerics.least_squares import call_linearize, call_move, levenberg_marquardt
+from consensac.numerics.lanes import WIDEST, WIDTH, bits, lowest_bit, maximum, splat, sqrt, where
+from consensac.numerics.least_squares import call_linearize, call_move, levenberg_marquardt, solve_damped
 from consensac.numerics.memory import Array, load, numbers, scratch, store
 
 _RUN = 16 * WIDEST  # rows measured at a time while gathering
@@ -102,6 +104,38 @@ def refine(
         converged = minimize(linearizer, mover, parameters, constants, near, count, radius, softness, steps, step_size)
         settled = count if converged else -1
     return measure(measurer, parameters, constants, coarse, threshold, squares)
+
+
+@kernel
+def leverages(
+    measurer: int, linearizer: int, mover: int, parameters: Array, constants: Array, fitted: Array, table: Array,
+    threshold: float, size: int, work: Array,
+) -> None:  # fmt: skip
+    """Fill `work[0]` with the table's residuals, and `work[1]` with their variances under a fit to other rows."""
+    system, factor = scratch(0.0, (size + 1) * (size + 2) // 2), scratch(0.0, size + 1, size + 1)
+    step, moved = scratch(0.0, size), scratch(0.0, len(parameters))
+    residuals, sums, shifted, probe = work[0], work[1], work[2], threshold / 30
+    call_linearize(linearizer, parameters, constants, fitted, fitted.shape[1], threshold, 0.0, system)
+    solve_damped(system, 0.0, factor, step)
+    call_move(mover, parameters, constants, scratch(0.0, size), moved)
+    measure_fine(measurer, moved, constants, table, 0.0, residuals)
+    sums[:] = 0.0
+    # The columns of L^-T D^-1/2 are independent steps of one deviation. Along each, a square's second difference
+    # is twice the squared slope, and those add up.
+    for axis in range(size):
+        for sign in -probe, probe:
+            for j in range(size - 1, -1, -1):
+                step[j] = sign * math.sqrt(factor[j, j]) if j == axis else 0.0
+                for i in range(j + 1, size):
+                    step[j] -= factor[i, j] * step[i]
+            call_move(mover, parameters, constants, step, moved)
+            measure_fine(measurer, moved, constants, table, 0.0, shifted)
+            for row in range(0, len(sums), WIDTH):
+                store(sums, row, load(sums, row) + (load(shifted, row) - load(residuals, row)))
+    for row in range(0, len(sums), WIDTH):
+        variance = load(sums, row) * (0.5 / probe**2)
+        store(sums, row, where(variance < np.inf, maximum(variance, 0), 0))
+        store(residuals, row, sqrt(load(residuals, row)))
 
 
 @inline

@@ -11,8 +11,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from consensac.engine.arrays import as_numbers
-from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.dataset import NO_CONSTANTS, Dataset, Frame
+from consensac.engine.model import UNRELATED, Formulas, Model, Side, Submodel
 from consensac.engine.own_problem import OwnProblem
 from consensac.errors import InputError
 from consensac.numerics.memory import Array
@@ -29,6 +29,10 @@ class OwnModel(Protocol):
         For a minimal solver with several answers. `fit` then sees only larger sets.
     fit_batch(*samples) -> models, and residuals_batch(models, *arrays) -> (models, rows)
         The fast form: arrays and models have one more axis in front. NaN marks a sample with no model.
+    submodels
+        Simpler models of your own, of the same arrays. Inliers that one of them explains are degenerate.
+    freedom
+        The number of parameters, where a sample has more rows than they need.
     residual_dimension, max_samples
         How many independent errors make up a residual (1), and the default budget (10,000).
     """
@@ -45,7 +49,7 @@ class OwnModel(Protocol):
 class Adapter(Model):
     formulas = Formulas(None, None, None, None, columns=0, size=1, step_size=0)
     problem_type = OwnProblem
-    first_threshold = 0.03
+    null_radius = UNRELATED
 
     def __init__(self, own: Any) -> None:
         if isinstance(own, type):
@@ -60,7 +64,7 @@ class Adapter(Model):
         self.sample_size = _count(own, "sample_size", 0)
         self.residual_dimension = _count(own, "residual_dimension", 1)
         self.max_samples = _count(own, "max_samples", 10_000)
-        self.freedom = self.sample_size * self.residual_dimension
+        self.freedom = _count(own, "freedom", self.sample_size * self.residual_dimension)
         if hasattr(own, "solutions"):
             self.formulas = replace(self.formulas, max_solutions=4)
 
@@ -74,6 +78,14 @@ class Adapter(Model):
 
     def export(self, parameters: Any, frame: Frame) -> Any:
         return parameters
+
+    def submodels(self) -> list[Submodel]:
+        simpler = [Adapter(own) for own in getattr(self.own, "submodels", ())]
+        reason = f"explains the inliers, which does not determine the {self.name}"
+        return [
+            Submodel(model, NO_CONSTANTS, max(self.sample_size - model.sample_size, 1), f"{model.name} {reason}")
+            for model in simpler
+        ]
 
     def fit(self, arrays: list[Array]) -> Any:
         try:
@@ -114,17 +126,12 @@ class OwnDataset(Dataset):
             model, [array.reshape(len(array), side.width) for array, side in zip(arrays, model.sides, strict=True)]
         )
         self.arrays = arrays
-        widest = float(self.frame.scale.max())
-        self.unit = self._scrambled_residual() or widest
-        self.spread, self.extent = 1.0, max(1.0, widest / self.unit)
+        self.unit = self._scrambled_residual() or float(self.frame.scale.max())
+        self.spread, self.grid = 1.0, 0.0
 
     @cached_property
     def finite_rows(self) -> Array:
         return np.flatnonzero(np.isfinite(self.table[0]))
-
-    @property
-    def resolution(self) -> float:
-        return 0.0
 
     def _scrambled_residual(self) -> float:
         """The size of residuals where there is no structure, since nothing else tells their unit."""

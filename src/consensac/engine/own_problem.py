@@ -16,6 +16,8 @@ from consensac.numerics.memory import Array
 if TYPE_CHECKING:
     from consensac.engine.own_model import Adapter, OwnDataset
 
+_HALVINGS = 4
+
 
 class OwnProblem(Problem):
     """Parameters are the user's own objects. A hypothesis's row holds its offset in the table of squares."""
@@ -87,6 +89,21 @@ class OwnProblem(Problem):
         distances = self.model.distances(parameters, [array[dataset.finite_rows] for array in dataset.arrays])
         residuals[dataset.finite_rows] = np.fmin(abs(distances), np.inf)
         return residuals
+
+    def leverages(self, parameters: Parameters, threshold: float, fitted: Problem) -> tuple[Array, Array]:
+        """With no derivatives, from how the residuals vary between fits to random halves of the inliers."""
+        assert isinstance(fitted, OwnProblem)
+        residuals, theirs = np.sqrt(self.precise_squares(parameters)), fitted.precise_squares(parameters)
+        inliers, rng = np.flatnonzero(theirs <= threshold**2), np.random.default_rng(0)
+        halves = [half for _ in range(_HALVINGS) for half in np.array_split(rng.permutation(inliers), 2)]
+        others = np.sqrt([self.precise_squares(self._refit(parameters, fitted.arrays, half)) for half in halves])
+        with np.errstate(all="ignore"):
+            variances = np.nan_to_num(((others - residuals) ** 2).mean(axis=0) * len(inliers) / theirs[inliers].sum())
+        return residuals, variances / (1 + variances) if fitted is self else variances
+
+    def distance(self, one: Parameters, other: Parameters) -> float:
+        """A user's `fit` has one answer for the same rows, so models that share their rows are one."""
+        return 0.0
 
     def refine(self, parameters: Parameters, stages: Array, threshold: float) -> tuple[Parameters, float, int]:
         """The user's `fit` takes no weights, so each stage is one plain least-squares fit."""

@@ -105,7 +105,7 @@ class Polish(Part):
     """Final refinement: turns the best model into the one that is returned."""
 
     def polish(self, search: Search) -> None:
-        """Replace `search.best`, which is None if nothing was found."""
+        """Give `search.keep` a model in place of `search.best`, which is None if nothing was found."""
         raise NotImplementedError
 
 

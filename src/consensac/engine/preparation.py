@@ -50,7 +50,7 @@ def distinct(problem: Problem, key: int) -> Problem:
 
 def _without_repeats(model: Model, table: Array, rows: Array) -> Array:
     if model.repeats_count:
-        return thin_hubs(table, rows, model.sample_size)
+        return thin_hubs(table[-1:], rows, model.sample_size)
     buckets = np.zeros((2, 2 << len(rows).bit_length()), np.int32)
     return rows[: selection.drop_repeats(table, model.sides[0].width if model.matched else len(table), rows, buckets)]
 

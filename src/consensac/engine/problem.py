@@ -10,11 +10,14 @@ import numpy as np
 
 from consensac.engine import operations, selection
 from consensac.engine.callbacks import callbacks_for
-from consensac.engine.dataset import Dataset
+from consensac.engine.covariance import information
+from consensac.engine.dataset import Dataset, Frame
 from consensac.numerics.memory import Array, padded
 
 if TYPE_CHECKING:
     from consensac.engine.model import Formulas, Model
+
+ROWS = 512  # a random so many tell models apart; only the last fit needs them all
 
 Parameters = Any  # an array for a compiled model, and whatever a user's own model makes
 
@@ -59,6 +62,13 @@ class Problem:
         part.accept, part.subsampled, part.input_rows = self.accept, self.subsampled, self.input_rows[inherited]
         part.weights = None if self.weights is None else self.weights[inherited]
         return part
+
+    def everything(self, key: int) -> Self:
+        """A problem on every finite row of the dataset."""
+        table = self.dataset.table
+        whole = type(self)(self.model, self.dataset, self.constants, table, np.isfinite(table[0]).nonzero()[0], key)
+        whole.polishing = self.polishing
+        return whole
 
     def recast(self, model: Model, constants: Array | None = None) -> Self:
         """The same rows in the same order, for another model in the same frame."""
@@ -125,6 +135,30 @@ class Problem:
         measure = callbacks_for(self.model.formulas).measure_fine
         operations.measure_fine(measure, parameters, self.constants, table, unit, out)
         return out
+
+    def information(self, parameters: Parameters, threshold: float) -> tuple[Array, float]:
+        """The inliers' J'J for a step from the model, and the variance of their noise."""
+        formulas, inliers = self.model.formulas, self.measure(parameters, threshold)[1]
+        matrix, total = information(
+            callbacks_for(formulas), formulas.step_size, parameters, self.constants, self.fine, threshold
+        )
+        return matrix, total / max(inliers * self.model.residual_dimension - self.model.freedom, 1)
+
+    def leverages(self, parameters: Parameters, threshold: float, fitted: Problem) -> tuple[Array, Array]:
+        """Each row's residual, and the variance of its prediction from some rows' inliers, over that of the noise."""
+        formulas, work = self.model.formulas, np.empty((3, len(self.buffer)))
+        callbacks = callbacks_for(formulas)
+        operations.leverages(
+            callbacks.measure_fine, callbacks.linearize, callbacks.move, parameters, self.constants, fitted.fine,
+            self.fine, threshold, formulas.step_size, work,
+        )  # fmt: skip
+        return work[0, : self.count], work[1, : self.count] / self.model.residual_dimension
+
+    @np.errstate(all="ignore")
+    def distance(self, one: Parameters, other: Parameters) -> float:
+        """Between two models, in radians and in units of the data's spread."""
+        frame, export = Frame(np.zeros(len(self.fine)), np.ones(len(self.fine))), self.model.export
+        return float(np.linalg.norm(self.model.difference(export(one, frame), export(other, frame))))
 
     def refine(self, parameters: Parameters, stages: Array, threshold: float) -> tuple[Parameters, float, int]:
         """Refit to the inliers, stage after stage, and `measure` the result at the threshold.

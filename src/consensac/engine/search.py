@@ -2,37 +2,44 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import time
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from consensac.engine import noise, recovery
+from consensac.engine.evidence import Evidence
 from consensac.engine.parts import Candidate, Sampler
+from consensac.engine.peaks import LEEWAY
 from consensac.engine.problem import Parameters, Problem
-from consensac.engine.significance import judge_support
+from consensac.engine.stopping import samples_for
 
 if TYPE_CHECKING:
     from consensac.engine.method import Method
 
 FIRST_BLOCK = 32
-_PATIENCE = 1000  # samples, before much noise is believed
+ROUNDS = 4  # for a model and its noise to agree
+STEPS = 8  # of Levenberg-Marquardt, which stops sooner once it has converged
+KEPT = 0.75  # a model that keeps this share of the inliers, or of their sharpness, may yet be as good
 _COARSEST = 1e15  # its square must fit in float32
-FINEST = 2e-5  # the least threshold that float32 can resolve, over the data's spread
 
 
 class Search:
-    """The state of one search. A threshold of None is estimated, and follows the best model's noise."""
+    """The state of one search. A threshold of None is estimated, and follows the best model's noise.
+
+    Only `keep` changes the best model, and only `retune` the threshold.
+    """
 
     best: Candidate | None = None
     record: Candidate | None = None  # the best model that came straight from a sample
     failure: str | None = None  # why there is no best model, where a part knows
     fitted: Problem | None = None  # the rows of the final fit, where the polish left some inliers out
-    ceiling = math.inf  # of the automatic threshold
     samples = 0
+    reached = 0.0  # the confidence, before the threshold took its final value
+    unconfirmed = 0  # how many inliers those leave out
     wasted = 0  # samples from before the search started afresh
     hypotheses = 0
     local_optimizations = 0
+    _patience = math.inf  # samples, before a broad peak is believed
 
     def __init__(
         self, problem: Problem, method: Method, sampler: Sampler, threshold: float | None,
@@ -40,12 +47,10 @@ class Search:
     ) -> None:  # fmt: skip
         self.problem, self.method, self.sampler = problem, method, sampler
         self.budget, self.confidence, self.key, self.deadline = budget, confidence, key, deadline
-        self.finest = FINEST * problem.dataset.spread
-        self.automatic = threshold is None
-        self.final_threshold = noise.first_threshold(problem) if threshold is None else threshold
-        self.threshold = min(max(self.final_threshold, self.finest), _COARSEST)
-        self._needed: int | None = None
+        self.evidence, self.automatic = Evidence.of(problem.dataset), threshold is None
+        self.finest = self.evidence.finest
         self.memory: dict[Any, Any] = {}
+        self.retune(threshold or self.evidence.usual)
 
     def run(self, pause: float = math.inf) -> None:
         """Sample until that is enough, or until a block ends past `pause` samples."""
@@ -75,7 +80,7 @@ class Search:
             late = self.late
             if first < delay and self.record and (late or self.samples >= min(delay, self.needed)):
                 self.optimize(self.record)
-            if self.automatic and self.best and (self.best is not leader or first < _PATIENCE <= self.samples):
+            if self.automatic and self.best and (self.best is not leader or first < self._patience <= self.samples):
                 self.follow_noise()
             if late or self.samples >= pause:
                 break
@@ -86,35 +91,32 @@ class Search:
         self.problem, self.memory = problem, {}
         self.retune(self.final_threshold)
 
-    def finish(self) -> None:
-        """Recover from a misleading or a degenerate best model, and polish."""
-        if self.method.repair and self.best:
-            recovery.recover(self)
-            self.problem.model.repair(self)
-        if self.method.polish:
-            self.method.polish.polish(self)
+    def start_afresh(self, problem: Problem) -> None:
+        """Search other rows, for which the samples so far do not count."""
+        self.record, self.wasted = None, self.samples
+        self.move_to(problem)
+        self.run()
 
-    def nested(self, problem: Problem, budget: int, widening: float = 1.0) -> Search:
-        """Run a quick search of its own on another problem in the same frame."""
-        method = _unoptimized()
-        inner = Search(
-            problem, method, method.sampler_for(None), widening * self.threshold,
-            budget, 0.99, self.key + 1, self.deadline,
-        )  # fmt: skip
-        if problem.count >= problem.model.sample_size:
-            inner.run()
-        return inner
-
-    def view(self) -> Search:
-        """A shallow copy, for asking what would hold with another threshold or best model."""
-        other = object.__new__(Search)
-        vars(other).update(vars(self))
+    def view(self, problem: Problem) -> Search:
+        """A copy that has moved to other rows."""
+        other = copy.copy(self)
+        other.move_to(problem)
         return other
+
+    def keep(self, candidate: Candidate | None) -> None:
+        self.best = candidate
+        self._needed: int | None = None
 
     def offer(self, candidate: Candidate) -> None:
         """Keep the candidate if it is the best so far."""
         if (self.best is None or candidate.score > self.best.score) and self.problem.admits(candidate.parameters):
-            self.best, self._needed = candidate, None
+            self.keep(candidate)
+
+    def adopt(self, parameters: Parameters, threshold: float | None = None) -> None:
+        """Keep this model whatever its score, perhaps with another threshold."""
+        self.record = None
+        self.keep(Candidate(parameters, 0.0, 0))
+        self.retune(threshold or self.final_threshold)
 
     def optimize(self, start: Candidate) -> None:
         if self.method.optimizer and (improved := self.method.optimizer.optimize(self, start)):
@@ -126,39 +128,32 @@ class Search:
         if self.best and (own := self.method.score.own_threshold(self, self.best)):
             self.retune(own)
             return
-        for _ in range(4):
+        problem, evidence = self.problem, self.evidence
+        for _ in range(ROUNDS):
             assert self.best is not None
-            estimate = self.noise_threshold(self.best.parameters, noise.SEARCH_COVERAGE)
-            if estimate is None or 0.8 < max(estimate, self.finest) / self.threshold < 1.25:
+            if not (peak := evidence.peak_of(problem, self.best.parameters, self.threshold)).sharpness:
                 return
-            self.retune(estimate)
+            threshold, widest = evidence.working_threshold(peak), LEEWAY * evidence.usual
+            if threshold > widest:
+                # A broad peak may hide a sharper model. Search on, until one with rows enough to beat it is unlikely.
+                enough = max((widest / threshold) ** (problem.model.residual_dimension / 2), LEEWAY**-2) * peak.rows
+                self._patience = samples_for((enough / problem.count) ** problem.model.sample_size, self.confidence)
+                threshold = widest if self.samples < min(self._patience, self.needed) else threshold
+            if evidence.agree(threshold, self.threshold):
+                return
+            # Matches that share their points make a peak of any model that they are part of.
+            if problem.model.matched and not evidence.beyond_chance(
+                problem, self.best.parameters, max(threshold, self.finest)
+            ):
+                return
+            self.retune(threshold)
             self.optimize(self.best)
-
-    def noise_threshold(self, parameters: Parameters, coverage: float) -> float | None:
-        """The threshold that a model's residuals call for, or None if chance could have shaped them."""
-        problem, dataset = self.problem, self.problem.dataset
-        # Early on, a broad peak more likely means a poor model than much noise.
-        early = self.samples < min(self.needed, _PATIENCE)
-        widest = 0.15 * min(dataset.extent, dataset.spread) if early else 1.5 * dataset.extent
-        squares = problem.squares if self.threshold > self.finest else problem.precise_squares
-        for luck in (math.log(self.hypotheses + 1) + problem.model.freedom, 0.0):
-            estimate = noise.estimate_threshold(problem, squares(parameters), self.threshold, coverage, luck)
-            if estimate is None or estimate > min(widest, self.ceiling):
-                continue
-            radius = max(estimate, self.finest)
-            if 0.7 < radius / self.threshold < 1.5 or not problem.model.bounded:
-                return estimate
-            if judge_support(problem, parameters, radius, self.hypotheses, problem.model.sample_size, 2).significant:
-                return estimate
-        return None
 
     def retune(self, threshold: float) -> None:
         """Change the threshold, and score again what was scored under the old one."""
         self.final_threshold, self.threshold = threshold, min(max(threshold, self.finest), _COARSEST)
-        self.best, self.record = (
-            kept and self.method.score.assess(self, kept.parameters) for kept in (self.best, self.record)
-        )
-        self._needed = None
+        self.record = self.record and self.method.score.assess(self, self.record.parameters)
+        self.keep(self.best and self.method.score.assess(self, self.best.parameters))
 
     @property
     def late(self) -> bool:
@@ -170,12 +165,3 @@ class Search:
         if self._needed is None:
             self._needed = math.ceil(min(self.wasted + self.method.stopping.required(self), self.budget))
         return self._needed
-
-
-@cache
-def _unoptimized() -> Method:
-    # The parts import this module.
-    from consensac.engine.method import Method
-    from consensac.engine.verifiers.staged import Staged
-
-    return Method(verifier=Staged(starts=1, share=1.0), optimizer=None)

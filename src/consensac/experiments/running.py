@@ -17,7 +17,7 @@ from consensac.experiments.pair import Pair
 from consensac.experiments.sweeps import Methods
 from consensac.experiments.trial import QUANTITIES, Trial
 from consensac.fit import Fit
-from consensac.fitting import report, search_for
+from consensac.fitting import conclude, search_for
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class _Runner:
         """What `find` does, with the search kept."""
         self.options.seed = seed
         search = search_for(self.pair.model, self.pair.arrays, self.options)
-        return search, report(search, self.options.threshold)
+        return search, conclude(search, self.options.threshold)
 
     def record(self, seed: int) -> None:
         start = time.perf_counter()

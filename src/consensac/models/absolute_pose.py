@@ -2,15 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Model, Side
-from consensac.engine.noise import FINAL_COVERAGE, estimate_threshold
-from consensac.engine.search import Search
+from consensac.engine.problem import Problem
 from consensac.models.lens import OPTICS, Lens
 from consensac.models.p3p import solve_p3p
 from consensac.models.reprojection import reprojection
@@ -22,7 +20,6 @@ from consensac.numerics.lanes import Vector
 from consensac.numerics.memory import Array, head, put, scratch
 
 _FLAT = 0.002  # the share of the points' variance that is across their plane
-_CONVERGING = np.array([(4.0, 1, 3, 256), (2.0, 1, 3, 256), (1.0, 0, 3, 256)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +74,7 @@ class AbsolutePose(Model):
     max_samples = 100_000
     measured_side = 0
     matched = True
+    ambiguity = ", as a small flat target allows"
 
     def __init__(self, K: Any, distortion: Any = None) -> None:
         self.lens = Lens(K, distortion)
@@ -96,18 +94,10 @@ class AbsolutePose(Model):
     def difference(self, model: Pose, reference: Pose) -> Array:
         return pose_difference(model, reference)
 
-    def repair(self, search: Search) -> None:
+    def rivals(self, problem: Problem, parameters: Array, threshold: float) -> list[Array]:
         """A flat target, tilted the other way, looks almost the same (Schweighofer and Pinz 2006)."""
-        assert search.best is not None
-        problem, pose, mirrored = search.problem, search.best.parameters, np.empty(12)
-        squares = problem.squares(pose)
-        if not _mirror(pose, problem.fine, squares, search.threshold, mirrored):
-            return
-        # Within a threshold that is tighter than the noise, luck would decide between the two.
-        radius = max(search.threshold, estimate_threshold(problem, squares, search.threshold, FINAL_COVERAGE) or 0)
-        winner = max((problem.refine(start, _CONVERGING, radius) for start in (pose, mirrored)), key=itemgetter(1))[0]
-        if problem.admits(winner):
-            search.best = search.method.score.assess(search, winner)
+        mirrored = np.empty(12)
+        return [mirrored] if _mirror(parameters, problem.fine, problem.squares(parameters), threshold, mirrored) else []
 
 
 @kernel

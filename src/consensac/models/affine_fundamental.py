@@ -5,10 +5,9 @@ Its upper left 2x2 block is zero, so the matches lie on a hyperplane. The Sampso
 
 import numpy as np
 
-from consensac.engine.dataset import Frame
-from consensac.engine.model import Formulas
-from consensac.engine.search import Search
-from consensac.models.fundamental import Fundamental
+from consensac.engine.dataset import NO_CONSTANTS, Frame
+from consensac.engine.model import Formulas, Submodel
+from consensac.models.fundamental import FLAT, PLANE, Fundamental
 from consensac.numerics.algebra import dot, null_space
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Vector, splat
@@ -69,5 +68,5 @@ class AffineFundamental(Fundamental):
         a1, b1, a2, b2, offset = parameters.tolist()
         return super().export(np.array([0, 0, a2, 0, 0, b2, a1, b1, offset]), frame)
 
-    def repair(self, search: Search) -> None:
-        """One match off a plane completes it, which local optimization finds unaided."""
+    def submodels(self) -> tuple[Submodel, ...]:
+        return (Submodel(PLANE, NO_CONSTANTS, 1, FLAT),)

@@ -7,7 +7,7 @@ import numpy as np
 
 from consensac.engine.dataset import Frame
 from consensac.engine.model import Formulas, Model, Side
-from consensac.engine.search import Search
+from consensac.engine.problem import Problem
 from consensac.models.absolute_pose import Pose, pose_difference
 from consensac.models.projective import denormalizer, move_on_sphere, radial
 from consensac.models.reframing import reframe_camera
@@ -116,13 +116,11 @@ class Camera(Model):
         """The changes of fx, skew, cx, fy and cy; the rotation vector of `R R0'`; and the shift of the centre."""
         return np.concatenate([(model.K - reference.K).flat[[0, 1, 2, 4, 5]], pose_difference(model, reference)])
 
-    def degeneracy(self, search: Search) -> str | None:
+    def degeneracy(self, problem: Problem, parameters: Array, threshold: float) -> str | None:
         """Without perspective beyond the noise, focal length and distance cannot be told apart."""
-        if search.best is None:
-            return None
-        parameters, squares = search.best.parameters, search.problem.precise_squares(search.best.parameters)
-        inlying = squares <= search.threshold**2
-        depths = parameters[8:11] @ search.problem.fine[2:, : len(squares)][:, inlying] + parameters[11]
+        squares = problem.precise_squares(parameters)
+        inlying = squares <= threshold**2
+        depths = parameters[8:11] @ problem.fine[2:, : len(squares)][:, inlying] + parameters[11]
         error = max(math.sqrt(squares[inlying].mean() / len(depths)), 1e-9)
         if depths.std() > 5 * error * depths.mean():
             return None

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensac.engine.inner_search import inner_search
+from consensac.engine.inner_search import serial_search
 from consensac.engine.optimizers.least_squares import InnerRansac
 from consensac.engine.optimizers.possible_inliers import sample_of
 from consensac.engine.parts import Candidate, Optimizer
@@ -14,7 +14,6 @@ from consensac.engine.search import Search
 from consensac.errors import InputError
 from consensac.models.fundamental import Fundamental, PlaneAndParallax
 from consensac.models.homography import Homography
-from consensac.models.parallax import rows_with_parallax
 from consensac.numerics.memory import Array
 
 _TRIPLETS = np.array([(0, 1, 2), (3, 4, 5), (0, 1, 6), (3, 4, 6), (2, 5, 6)])  # any five of seven hold one
@@ -43,9 +42,9 @@ class Degensac(Optimizer):
         if (plane := sample_plane(problem, start.parameters, _ROUGHNESS * search.threshold)) is not None:
             planar = problem.recast(Homography())
             plane = planar.refine(plane, _STAGES, search.threshold)[0]
-            rows = rows_with_parallax(search, planar.squares(plane))
+            rows = np.flatnonzero(planar.squares(plane) > (2 * search.threshold) ** 2)
             parallax = problem.subset(rows, search.key, PlaneAndParallax(), plane)
-            found = better(start, inner_search(search, parallax, self.budget))
+            found = better(start, serial_search(search, parallax, self.budget))
         return self.then.optimize(search, found) if self.then else found
 
 

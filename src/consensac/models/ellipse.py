@@ -7,7 +7,7 @@ import numpy as np
 
 from consensac.engine.dataset import Frame
 from consensac.engine.model import Formulas, Side
-from consensac.models.curved import LARGEST, Curved
+from consensac.models.shape import LARGEST, Shape
 from consensac.models.vectors import flat_point, inner, minus, put_solution, unit
 from consensac.numerics.algebra import null_space
 from consensac.numerics.kernel import callback, inline
@@ -97,7 +97,7 @@ def _move(ellipse: Array, constants: Array, step: Array, moved: Array) -> None:
     put(moved, (*centre, math.cos(angle), math.sin(angle), max(mean + reach, 0.1 * a), max(mean - reach, 0.1 * b)))
 
 
-class Ellipse(Curved):
+class Ellipse(Shape):
     """An ellipse through 2D points. The residual is the orthogonal distance.
 
     The covariance is of `center`, `semi_axes` and `angle`.

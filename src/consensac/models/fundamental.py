@@ -4,12 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from consensac.engine.dataset import Frame
-from consensac.engine.model import Formulas, Model, Side
-from consensac.engine.search import Search
+from consensac.engine.dataset import NO_CONSTANTS, Frame
+from consensac.engine.model import Formulas, Model, Side, Submodel
 from consensac.models.epipolar import epipolar_error, fill_equations, sampson, sampson_jacobian
 from consensac.models.homography import Homography, transfer
-from consensac.models.parallax import dominant_transfer, has_parallax, holding_noise, recover_from_plane
 from consensac.models.projective import after_normalizing
 from consensac.models.reframing import reframe_fundamental
 from consensac.numerics.algebra import cofactors, cross, dot, frobenius, null_space, rescale, singular_in_pencil
@@ -17,9 +15,8 @@ from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Lanes, Vector, splat, sqrt, where
 from consensac.numerics.memory import Array, head, scratch
 
-_PLANE = Homography()
-_ROUGHER = 3.0
-_FLAT = "one homography explains the matches: a flat scene, or a camera that did not move or only turned"
+PLANE = Homography("sampson")  # the same metric as F's, so that their residuals can be compared
+FLAT = "one homography explains the matches: a flat scene, or a camera that did not move or only turned"
 
 
 @callback
@@ -136,38 +133,14 @@ class Fundamental(Model):
     sample_size, freedom, residual_dimension = 7, 7, 1
     max_samples = 100_000
     shared_scale = matched = True
-    first_threshold = 0.003
 
     def export(self, parameters: Array, frame: Frame) -> Array:
         F = np.empty(9)
         _export(parameters, frame.centre, frame.scale, F)
         return F.reshape(3, 3)
 
-    def repair(self, search: Search) -> None:
-        """Plane and parallax, as in DEGENSAC (Chum, Werner and Matas 2005)."""
-        view = holding_noise(search)
-        plane = search.memory[self] = dominant_transfer(view, _PLANE)
-        if plane is None or recover_from_plane(search, PlaneAndParallax(), *plane) or view.threshold < search.threshold:
-            return
-        # The threshold is tight on the plane, and matches off it may be less precise.
-        before, threshold = search.best, search.final_threshold
-        search.retune(_ROUGHER * threshold)
-        if not recover_from_plane(search, PlaneAndParallax(), *plane):
-            search.best = before
-        elif search.automatic:
-            search.automatic = False
-            return
-        search.retune(threshold)
-
-    def degeneracy(self, search: Search) -> str | None:
-        if search.best is None:
-            plane_search = search.nested(search.problem.recast(_PLANE), 100)
-            flat = plane_search.best is not None and plane_search.best.inliers == search.problem.count
-        else:
-            memory = search.memory
-            plane = memory[self] if self in memory else dominant_transfer(holding_noise(search), _PLANE)
-            flat = plane is not None and not has_parallax(holding_noise(search), plane[1])
-        return _FLAT if flat else None
+    def submodels(self) -> tuple[Submodel, ...]:
+        return (Submodel(PLANE, NO_CONSTANTS, 2, FLAT, completion=lambda _, H: (PlaneAndParallax(), H)),)
 
 
 class PlaneAndParallax(Fundamental):

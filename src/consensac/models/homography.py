@@ -141,13 +141,17 @@ class Homography(Model):
     sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
     sample_size, freedom, residual_dimension = 4, 8, 2
     max_samples = 100_000
-    first_threshold = 0.04
     matched = True
 
     def __new__(cls, error: str = "transfer") -> "Homography":
         if error not in ("transfer", "sampson"):
             raise InputError(f"error must be 'transfer' or 'sampson', not {error!r}")
         return super().__new__(_SampsonHomography if error == "sampson" else cls)
+
+    def supermodel(self) -> tuple[Model, str]:
+        from consensac.models.fundamental import Fundamental
+
+        return Fundamental(), "the scene has depth: the matches miss the homography by their parallax, not by noise"
 
     def polishing(self, problem: Problem, threshold: float, parameters: Array, gaussian: bool) -> Formulas:
         """Weigh both images, unless the residuals look just like Gaussian noise in image 2.

@@ -11,13 +11,12 @@ import numpy as np
 from consensac.engine.arrays import as_column, as_numbers, as_points
 from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Model, Side
-from consensac.engine.problem import Parameters, Problem
-from consensac.engine.search import Search
+from consensac.engine.problem import ROWS, Parameters, Problem
 from consensac.errors import InputError
 from consensac.models import linear_kernels
 from consensac.models.linear_basis import independent_basis, is_well_posed
 from consensac.models.linear_levels import fit_rare_levels
-from consensac.models.linear_majority import consult_majority, majority
+from consensac.models.linear_trimming import Table, trimmed_fits, with_predicted_rows
 from consensac.numerics.memory import Array
 
 MAX_FEATURES = 200  # the solver keeps its samples on the stack
@@ -73,18 +72,13 @@ class Linear(Model):
         return Dataset(_SizedLinear(len(features), basis, origin), [*features, np.where(finite[:, None], y, np.nan)])
 
     @np.errstate(over="ignore", invalid="ignore")  # a wild row's square may be infinite
-    def repair(self, search: Search) -> None:
-        consult_majority(search)
-        fit_rare_levels(search)
+    def rivals(self, problem: Problem, parameters: Array, threshold: float) -> list[Array]:
+        table = Table(problem.fine[:, : min(problem.count, ROWS + 15 * self.sample_size)])
+        inlying = abs(table.errors(parameters)) <= threshold
+        rivals = fit_rare_levels(problem, parameters, threshold) + with_predicted_rows(table, parameters, threshold)
+        return rivals + (trimmed_fits(table) if table.size + 1 < table.rows > 2 * inlying.sum() - table.size else [])
 
-    def confirms(self, search: Search) -> bool:
-        """A regression holds, however weak, if most rows are inliers and the threshold does not cut through them."""
-        assert search.best is not None
-        problem, size = search.problem, self.sample_size
-        gain, inliers = problem.measure(search.best.parameters, search.threshold)
-        return inliers >= max(majority(problem.count, size), size + 2) and inliers - gain <= 0.2 * (inliers - size)
-
-    def degeneracy(self, search: Search) -> str | None:
+    def degeneracy(self, problem: Problem, parameters: Array, threshold: float) -> str | None:
         return "no column of X varies, so nothing determines a slope" if self.freedom == 1 else None
 
     def difference(self, model: FittedLinear, reference: FittedLinear) -> Array:

@@ -16,12 +16,10 @@ from numpy.typing import ArrayLike
 
 from consensac.engine.arrays import as_numbers
 from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Side
-from consensac.engine.search import Search
+from consensac.engine.model import Formulas, Side, Submodel
 from consensac.errors import InputError
 from consensac.models import hyperplane
 from consensac.models.shape import Shape
-from consensac.models.slices import look_past_slices
 from consensac.models.vectors import (
     agreeing_sign,
     along,
@@ -44,6 +42,7 @@ DEFAULT_ANGLE = math.radians(10)
 _SLACK = 0.1  # radians: a sample this far past the bound is turned onto it, since noise may have put it there
 _TOUCHING = 1e-9
 _NARROW = 0.02  # radians: the rim of a narrower cone is too curved to slide along
+_SLICE = "the best plane at that angle only cuts through another plane of points"
 UNBOUNDED = np.array([0.0, 0.0, 1.0, 0.0, 1.0, 0.0])
 
 
@@ -141,10 +140,9 @@ class Plane(Shape):
     def load(self, *arrays: Any) -> Dataset:
         return Dataset(self, self.checked(arrays), self._bound)
 
-    def repair(self, search: Search) -> None:
-        if self._bound[5]:
-            look_past_slices(search, Plane(), UNBOUNDED)
-        super().repair(search)
+    def submodels(self) -> tuple[Submodel, ...]:
+        """Any wall that crosses the road can hold more points than a real one."""
+        return (Submodel(Plane(), UNBOUNDED, 0, _SLICE),) if self._bound[5] else ()
 
     def export(self, parameters: Array, frame: Frame) -> FittedPlane:
         normal = parameters[:3]

@@ -8,7 +8,7 @@ import numpy as np
 from consensac.engine.arrays import as_numbers
 from consensac.engine.dataset import Dataset
 from consensac.errors import InputError
-from consensac.models.curved import LARGEST, Curved
+from consensac.models.shape import LARGEST, Shape
 from consensac.numerics.kernel import inline
 from consensac.numerics.lanes import Lanes, Vector, maximum, minimum, where
 from consensac.numerics.memory import Array
@@ -16,7 +16,7 @@ from consensac.numerics.memory import Array
 _SLACK = 1.25  # a sample whose radius is off by this factor is brought into range, since noise may have put it out
 
 
-class RoundShape(Curved):
+class RoundShape(Shape):
     """A shape with a radius, which `radius_range=(least, most)` bounds. The two may be equal."""
 
     def __init__(self, radius_range: tuple[float, float] | None = None) -> None:
@@ -26,7 +26,7 @@ class RoundShape(Curved):
         dataset = super().load(*arrays)
         dataset.constants = np.array(self.radius_range) / dataset.unit
         # Noise is then judged beside the shape's size, not the scene's, as far as float32 allows.
-        dataset.spread = dataset.extent = min(dataset.spread, max(dataset.constants.item(1), 0.02 * dataset.spread))
+        dataset.spread = min(dataset.spread, max(dataset.constants.item(1), 0.02 * dataset.spread))
         return dataset
 
     def export_radius(self, radius: float) -> float:

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Model, Side
-from consensac.engine.search import Search
+from consensac.engine.model import Formulas, Model, Side, Submodel
+from consensac.engine.problem import Problem
 from consensac.models.epipolar import sampson, sampson_jacobian
 from consensac.models.lens import OPTICS, lens_pair
 from consensac.models.motion_solvers import flow, in_front, solve_direction, solve_motion
-from consensac.models.parallax import recover_from_plane
-from consensac.models.planar_motion import DominantPlane
+from consensac.models.planar_motion import facing, twin_motions
 from consensac.models.rotation import Rotation
 from consensac.models.rotations import (
     mapped,
@@ -25,15 +24,15 @@ from consensac.models.rotations import (
 )
 from consensac.models.vectors import minus, plus, times
 from consensac.numerics.algebra import cross, dot
-from consensac.numerics.kernel import callback, inline, kernel
+from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Vector, where
 from consensac.numerics.memory import Array, head, put
 
 # Noise can put a far point beyond infinity. So much parallax the wrong way is forgiven, whichever is less.
 _FORGIVEN_PIXELS, _FORGIVEN_RADIANS = 3.0, 0.005
-_REVERSAL = np.array([(8.0, 1, 2, 128), (3.0, 1, 2, 128), (1.0, 0, 2, 256)])  # stages of `Problem.refine`
+_ROUGHNESS = 4.0  # of a twin before it is refined, in thresholds
+_VAGUE = math.radians(5)  # three such deviations reach a clearly different motion
 _ONLY_TURNS = "a rotation explains the matches: the camera did not move or only turned, so t is unknown"
-_TWO_MOTIONS = "the scene is flat, and two different motions explain it equally well"
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,29 +100,6 @@ def _formulas(distorted: bool) -> Formulas:
     )  # fmt: skip
 
 
-def _try_reversed_relief(search: Search) -> None:
-    """Through a narrow view, a scene turned inside out fits nearly as well with t reversed: a local minimum."""
-    assert search.best is not None
-    problem, best, twin = search.problem, search.best, np.empty(12)
-    _reverse_relief(best.parameters, problem.fine, problem.squares(best.parameters), search.threshold, twin)
-    if 2 * problem.measure(twin, _REVERSAL[0, 0] * search.threshold)[1] > best.inliers:
-        search.offer(search.method.score.adopt(search, *problem.refine(twin, _REVERSAL, search.threshold)))
-        if search.automatic and search.best is not best:
-            search.follow_noise()
-
-
-@kernel
-def _reverse_relief(parameters: Array, table: Array, squares: Array, threshold: float, twin: Array) -> None:
-    """Mirror the inverse depths about their mean: the rotation takes over twice the mean parallax."""
-    pose, turn, count = head(parameters, 12), (0.0, 0.0, 0.0), 0
-    for row in range(len(squares)):
-        if squares[row] <= threshold * threshold:
-            ray, (px, py), (dx, dy) = flow(pose, (table[0, row], table[1, row], table[2, row], table[3, row]))
-            nearness = (px * dx + py * dy) / (dx * dx + dy * dy + 0.01)
-            turn, count = plus(turn, times(cross(ray, pose[9:]), nearness / dot(ray, ray))), count + 1
-    put(twin, turned(pose[:9], times(turn, 2 / max(count, 1))) + times(pose[9:], -1.0))
-
-
 class RelativePose(Model):
     """`X2 = R X1 + t`, with points in front of both cameras. The residual is the Sampson distance in pixels."""
 
@@ -132,7 +108,7 @@ class RelativePose(Model):
     sample_size, freedom, residual_dimension = 5, 5, 1
     max_samples = 100_000
     matched = True
-    first_threshold = 0.005
+    ambiguity = ", as a flat scene or a narrow view allows"
 
     def __init__(self, K1: Any, K2: Any = None, distortion: Any = None) -> None:
         self.lenses = lens_pair(K1, K2, distortion)
@@ -155,24 +131,36 @@ class RelativePose(Model):
         """The rotation vector of `R R0'`, then `t - t0`."""
         return np.concatenate([rotation_vector(model.R @ reference.R.T), model.t - reference.t])
 
-    def repair(self, search: Search) -> None:
-        """Try the twins that a narrow view and a dominant plane allow; for a plane at infinity, seek t nearer."""
-        _try_reversed_relief(search)
-        plane = search.memory[self] = DominantPlane(search, Rotation.between(self.lenses))
-        plane.choose_motion(search)
-        if plane.turn:
-            R, squares = plane.turn
-            recover_from_plane(search, _KnownRotation(self._distorted), np.append(search.problem.constants, R), squares)
+    def oriented(self, problem: Problem, parameters: Array, threshold: float) -> Array:
+        """Where all parallax is small enough to be forgiven, t and -t have the same residuals."""
+        ahead = facing(parameters, problem.constants[0], problem.fine, problem.squares(parameters), threshold)
+        return parameters if ahead else np.append(parameters[:9], -parameters[9:])
 
-    def degeneracy(self, search: Search) -> str | None:
-        rotation = Rotation.between(self.lenses)
-        if search.best is None:
-            turn = search.nested(search.problem.recast(rotation, rotation.constants), 100).best
-            return _ONLY_TURNS if turn and 2 * turn.inliers > search.problem.count else None
-        plane = search.memory.get(self) or DominantPlane(search, rotation)
-        if plane.only_turns(search):
-            return _ONLY_TURNS
-        return _TWO_MOTIONS if plane.is_ambiguous(search) else None
+    def rivals(self, problem: Problem, parameters: Array, threshold: float) -> list[Array]:
+        twins, squares = np.empty((2, 12)), problem.squares(parameters)
+        twin_motions(parameters, problem.fine, squares, threshold, twins)
+        held = problem.measure(parameters, threshold)[1]
+        return [twin for twin in twins if 2 * problem.measure(twin, _ROUGHNESS * threshold)[1] > held]
+
+    def degeneracy(self, problem: Problem, parameters: Array, threshold: float) -> str | None:
+        """Along a valley that long, the covariance says little, and other minima hide."""
+        information, variance = problem.information(parameters, threshold)
+        values, vectors = np.linalg.eigh(information)
+        deviation = math.sqrt(variance * (vectors[3:] ** 2 / np.maximum(values, 1e-15 * values[-1])).sum())
+        if deviation < _VAGUE:
+            return None
+        return f"too little parallax, or too narrow a view: t is uncertain by {math.degrees(deviation):.0f} degrees"
+
+    def submodels(self) -> tuple[Submodel, ...]:
+        def completion(constants: Array, R: Array) -> tuple[Model, Array]:
+            return _KnownRotation(self._distorted), np.append(constants, R)
+
+        # A distance in image 2 holds the noise of both images.
+        rotation, magnification = (
+            Rotation.between(self.lenses),
+            math.hypot(1, self.lenses[1].focal / self.lenses[0].focal),
+        )
+        return (Submodel(rotation, rotation.constants, 2, _ONLY_TURNS, magnification, completion),)
 
 
 class _KnownRotation(RelativePose):

@@ -78,8 +78,8 @@ def _polished(scene: Scene, labelling: Labelling, instance: Instance) -> Search:
     search = scene.new_search(rows, scene.threshold or instance.threshold, scene.budget)
     search.samples, search.hypotheses = instance.search.samples, instance.search.hypotheses
     search.local_optimizations = instance.search.local_optimizations
-    search.best = scene.method.score.assess(search, instance.parameters)
-    if scene.method.polish and search.best.inliers > scene.model.sample_size:
+    search.adopt(instance.parameters)
+    if scene.method.polish and search.best and search.best.inliers > scene.model.sample_size:
         scene.method.polish.polish(search)
     return search
 
@@ -94,7 +94,7 @@ def _take_in_all_rows(scene: Scene, searches: list[Search]) -> None:
         if len(rows := np.flatnonzero(claimed & alone)) > best.inliers:
             own = type(problem)(scene.model, dataset, dataset.constants, dataset.table, rows, search.key)
             if problem.admits(parameters := own.minimize(best.parameters, search.final_threshold, 1.0, 2)):
-                search.best = scene.method.score.assess(search, parameters)
+                search.adopt(parameters)
 
 
 def _result(scene: Scene, finished: list[tuple[Instance, Fit[Any]]], most: float, least: int, reason: str) -> Instances:

@@ -3,12 +3,10 @@
 import numpy as np
 
 from consensac.engine.curve import z_order
+from consensac.engine.decision import challenge
 from consensac.engine.samplers.napsac import positions
 from consensac.engine.search import Search
-from consensac.engine.significance import MARGIN, surprise
 from consensac.engine.verdict import Status, judge
-from consensac.models.shape import Shape
-from consensac.models.slices import SHARP
 from consensac.multiple.labelling import Instance
 from consensac.multiple.scene import REFIT, Scene
 from consensac.numerics.memory import Array
@@ -25,11 +23,11 @@ def propose(
     Of matches, any that beat chance will do. Other data must make a peak, and a sharp one is preferred.
     """
     search = scene.search(free, budget, threshold)
-    if search.best and scene.method.repair and isinstance(scene.model, Shape):
-        scene.model.repair(search)  # other models' repairs would reach into a second instance
-    status, reason = judge(search)
+    # Among matches, a model's rivals and submodels would reach into a second instance.
+    findings = challenge(search) if search.best and scene.method.repair and not scene.model.matched else None
+    status, reason, _ = judge(search, findings)
     best = search.best and scene.instance(search.best.parameters, scene.threshold or search.threshold, free, search)
-    if best and not scene.model.matched and not _is_sharp(best, free):
+    if best and not scene.model.matched and not _is_sharp(scene, best, free):
         if local := _sharp_local(scene, free, search):
             return local, True, reason
         if status is not Status.NO_MODEL and not _is_peak(scene, best):
@@ -39,20 +37,15 @@ def propose(
     return best, scene.is_instance(search, status) and (scene.model.matched or _is_peak(scene, best)), reason
 
 
-def _is_sharp(instance: Instance, free: Array) -> bool:
-    nearby = np.count_nonzero(free & (instance.squares <= (3 * instance.threshold) ** 2))
-    return bool(nearby < (1 + SHARP) * np.count_nonzero(free[instance.inliers]))
+def _is_sharp(scene: Scene, instance: Instance, free: Array) -> bool:
+    peak = scene.evidence.read(instance.squares[free])
+    return peak.isolated and peak.sigma < instance.threshold
 
 
 def _is_peak(scene: Scene, instance: Instance) -> bool:
     """Whether it is denser than its surroundings, counting explained rows too: the fringe of a plane is not."""
-    size, inliers = scene.model.sample_size, len(instance.inliers)
-    for reach in 2.5, 1.5:  # the narrower band ends in the gap before a close parallel one
-        nearby = int(np.count_nonzero(instance.squares <= (reach * instance.threshold) ** 2))
-        chance = 1.1 / reach**scene.model.residual_dimension
-        if nearby <= (1 + 0.08 * reach) * inliers or surprise(inliers - size, nearby - size, chance) > MARGIN:
-            return True
-    return False
+    peak = scene.evidence.read(instance.squares)
+    return peak.significant and peak.sigma < instance.threshold
 
 
 def _sharp_local(scene: Scene, free: Array, search: Search) -> Instance | None:
@@ -69,10 +62,10 @@ def _sharp_local(scene: Scene, free: Array, search: Search) -> Instance | None:
             if best := scene.search(mask, 64, threshold).best:
                 parameters = search.problem.refine(best.parameters, REFIT, threshold)[0]
                 instance = scene.instance(parameters, threshold, free, search)
-                if instance and _is_sharp(instance, free) and search.problem.admits(parameters):
+                if instance and _is_sharp(scene, instance, free) and search.problem.admits(parameters):
                     found.append(instance)
     for instance in sorted(found, key=lambda one: -np.count_nonzero(free[one.inliers]))[:2]:
-        search.best = scene.method.score.assess(search, instance.parameters)
+        search.adopt(instance.parameters)
         if judge(search)[0] is Status.OK and _is_peak(scene, instance):
             return instance
     return None

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from consensac.engine import noise
 from consensac.engine.dataset import Dataset
+from consensac.engine.decision import examine
+from consensac.engine.evidence import Evidence
 from consensac.engine.options import Options
 from consensac.engine.preparation import prepare
 from consensac.engine.problem import Parameters
@@ -34,6 +35,7 @@ class Scene:
         self._sampler = self.method.sampler_for(options.guide, _SAMPLER)
         self.problem, self.model = prepare(dataset, options, self.method.prune, self._key), dataset.model
         self.threshold = None if options.threshold is None else float(options.threshold) / dataset.unit
+        self.evidence = Evidence.of(dataset)
         self.budget = int(options.max_samples or self.model.max_samples)
         self.thinning = dataset.finite_count / max(self.problem.count, 1)  # the input's rows for each of the problem's
 
@@ -63,7 +65,8 @@ class Scene:
     def is_instance(self, search: Search, status: Status) -> bool:
         """A flat object that moves is one, though its matches do not determine its fundamental matrix."""
         if status is Status.DEGENERATE and self.model.matched and search.best:
-            return self.model.degeneracy(search) is not None
+            collapse = examine(search).collapse
+            return collapse is None or collapse.reason in [submodel.reason for submodel in self.model.submodels()]
         return status is Status.OK
 
     def piece(self, mask: Array, budget: int, threshold: float | None = None, leap: float = _LEAP) -> Instance | None:
@@ -92,10 +95,10 @@ class Scene:
         if len(own) <= size:
             return None
         if self.threshold is None:
-            estimate = noise.estimate_threshold(problem, squares[mask], threshold, noise.FINAL_COVERAGE)
-            if estimate and estimate < leap * threshold:
-                threshold = estimate
-            threshold = min(threshold, 0.6 * problem.dataset.extent)
+            peak = self.evidence.read(squares[mask])
+            if peak.significant and peak.threshold < leap * threshold:
+                threshold = peak.threshold
+            threshold = min(threshold, 0.6 * problem.dataset.spread)
         threshold, middle = max(threshold, search.finest), (len(own) + size) // 2  # a sample's rows fit for free
         scale = math.sqrt(np.partition(own, middle)[middle] / (dimension if dimension > 1 else 2 / 3))
         inliers = np.flatnonzero(squares <= threshold**2)

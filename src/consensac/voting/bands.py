@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from consensac.engine.odds import poisson_odds
 from consensac.numerics.kernel import inline, kernel
 from consensac.voting.nearby import BIN, DIRECTION_TOLERANCE, FREE, RESIDUAL, measure, refit, select
 from consensac.voting.voters import Voters
@@ -55,12 +56,6 @@ def make_rules(voters: Voters, threshold: float | None, min_votes: int | None, t
         min_votes=int(min_votes or 3),
         min_evidence=0.0 if min_votes else math.log(max(tests, 1e4) / FALSE_ALARMS[voters.pixel > 0]),
     )
-
-
-@inline
-def surprise(count: float, expected: float) -> float:
-    """Minus the logarithm of Chernoff's bound on a Poisson count at least this large."""
-    return count * np.log(count / expected) - count + expected if count > expected else 0.0
 
 
 @inline
@@ -145,7 +140,7 @@ def _best_band(
             shoulder = max(sums[0, first] - sums[0, first - 3], sums[0, last + 3] - sums[0, last])
             ground = CONTRAST * max(ground, (shoulder - 2 * np.sqrt(shoulder)) / 3)
         expected = max(min(ground, ceiling), floor) * (_area(first, last, radius) + padding)
-        score = surprise(votes, expected)
+        score = poisson_odds(votes, expected)
         if score > best:
             best, band = score, (first, width, float(votes), expected)
     return band
@@ -180,7 +175,7 @@ def settle(
         first, width, votes, expected = _best_band(sums, shape, is_round, unit, length, rules)
         low, high = (first - REACH - 0.5) * unit, (first + width - REACH - 0.5) * unit
         clump = CLUMP if rules.traced else min(max(CLUMP * rules.pixel * votes / length, 1.0), CLUMP)
-        promise = surprise(votes, expected) / clump
+        promise = poisson_odds(votes, expected) / clump
         if votes < rules.min_votes or promise < rules.min_evidence * min(0.15 * (attempt + 1), 1.0):
             break
         if settled or attempt == PASSES:
@@ -199,7 +194,7 @@ def is_significant(votes: float, expected: float, places: int, freedom: int, rul
     """Whether chance cannot explain a band, whose voters lie in `places` separate places along it."""
     if rules.min_evidence == 0:
         return True
-    evidence = surprise(votes - freedom, expected) * min(1.0, max(places / votes, 1 / CLUMP))
+    evidence = poisson_odds(votes - freedom, expected) * min(1.0, max(places / votes, 1 / CLUMP))
     # However many points a clump holds, it does not trace a shape.
     spread = (places - freedom) * np.log(max(votes / expected, 2.0))
     return min(evidence, spread) >= rules.min_evidence

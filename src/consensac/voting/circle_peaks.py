@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from consensac.engine.odds import poisson_odds
 from consensac.numerics.kernel import kernel
 from consensac.voting import bands, nearby
 from consensac.voting.bands import REACH, Rules
@@ -67,7 +68,7 @@ def _radius_votes(
         # The second lowest, since the others may be concentric circles.
         ground = 2 * min(max(min(a, b), min(c, d)), max(a, b), max(c, d))
         votes = histogram[k - 1] + histogram[k]
-        excess[k] = votes - ground if bands.surprise(votes, bands.CONTRAST * ground + 0.5) >= wanted else 0.0
+        excess[k] = votes - ground if poisson_odds(votes, bands.CONTRAST * ground + 0.5) >= wanted else 0.0
     return excess
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from consensac.engine.arrays import as_numbers
-from consensac.engine.significance import MARGIN, surprise
+from consensac.engine.odds import DECISIVE, surprise
 from consensac.errors import InputError
 from consensac.public import public
 from consensac.voting.checks import MEMORY_LIMIT, check_counts, check_memory, check_positive
@@ -82,7 +82,7 @@ def accumulate(
         nearby = int(np.count_nonzero(distances <= GROUND * threshold))
         # The ground is taken to be denser by half next to a peak than on average.
         evidence = surprise(count - freedom, nearby - freedom, 1.5 / GROUND)
-        if count < min_votes if min_votes else evidence < math.log(votes.size) + MARGIN:
+        if count < min_votes if min_votes else evidence < math.log(votes.size) + DECISIVE:
             refused += 1
             continue
         refused = 0

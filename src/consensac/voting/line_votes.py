@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from consensac.engine.odds import poisson_odds
 from consensac.numerics.kernel import kernel
-from consensac.voting import bands, nearby
+from consensac.voting import nearby
 from consensac.voting.bands import REACH, Rules
 from consensac.voting.flags import new_flags, true_indices
 
@@ -98,6 +99,6 @@ def find_peaks(votes: np.ndarray, rules: Rules) -> np.ndarray:
             if count - ground < max(rules.min_votes / 3, np.sqrt(2 * ground * wanted)):
                 continue
             crowded = rules.pixel > 0 and not rules.traced and 25 * count > distances  # Its votes come in runs.
-            if bands.surprise(count, ground) >= wanted * (2.1 if crowded else 1.0):
+            if poisson_odds(count, ground) >= wanted * (2.1 if crowded else 1.0):
                 peaks.append((float(k - distances // 2), (angle - 1) * np.pi / angles, count - ground))
     return nearby.as_table(peaks, 3)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from consensac.engine.callbacks import call_measure
+from consensac.engine.decision import finish
 from consensac.engine.method import Method
 from consensac.engine.options import Options
 from consensac.engine.own_model import as_model
@@ -73,7 +74,7 @@ def randomized(
         search = Search(problem, Method(), Uniform(), given, samples, options.confidence, key)
         ballot = _Ballot(search, samples)
         _elect(search, ballot)
-        accepted = search.best is not None and judge(search)[0] is Status.OK
+        accepted = search.best is not None and judge(search, finish(search)).status is Status.OK
         if not models and (accepted or samples == max_samples):
             shown = ballot.accumulator(search)
         if search.best is not None and accepted:
@@ -149,10 +150,8 @@ def _elect(search: Search, ballot: _Ballot) -> None:
                 candidate = search.method.score.assess(search, parameters)
                 search.offer(candidate)
                 search.optimize(candidate)
-    if search.best is not None:
-        if search.automatic:
-            search.follow_noise()
-        search.finish()
+    if search.best is not None and search.automatic:
+        search.follow_noise()
 
 
 @kernel

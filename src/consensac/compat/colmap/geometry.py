@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from consensac.cameras import find_relative_pose
-from consensac.engine.method import Method
 from consensac.engine.model import Model
 from consensac.engine.options import Options
 from consensac.engine.stopping import clean_sample_probability, samples_for
 from consensac.engine.verdict import Status
 from consensac.errors import InputError, require
 from consensac.fit import Fit
-from consensac.fitting import report, search_for
+from consensac.fitting import conclude, search_for
 from consensac.models.fundamental import Fundamental
 from consensac.models.homography import Homography
 from consensac.numerics.memory import Array
@@ -32,7 +31,6 @@ _WATERMARK_SHARE, _BORDER = 0.7, 0.1  # of the inliers, and of the image's diago
 
 _WIDEST_RAY = math.tan(math.radians(65))  # beyond it, an image plane stretches a fisheye's pixels too far
 _WIDE_SHARE = 0.05
-_UNFINISHED, _FINISHING = Method(polish=None, repair=False), Method()
 
 
 @dataclass(frozen=True)
@@ -155,14 +153,10 @@ def _rival(rules: Rules, model: Model, x1: Array, x2: Array, least: float) -> Fi
     """A model that matters only if it has so many inliers. Most do not, and are neither polished nor judged."""
     if least > len(x1):
         return None
-    search = search_for(
-        model, (x1, x2), Options(method=_UNFINISHED, **rules.keywords(model.sample_size, len(x1), least))
-    )
+    search = search_for(model, (x1, x2), Options(**rules.keywords(model.sample_size, len(x1), least)))
     if search.best is None or search.best.inliers / search.problem.count < least / len(x1):
         return None
-    search.method = _FINISHING
-    search.finish()
-    fit = report(search, rules.threshold)
+    fit = conclude(search, rules.threshold)
     return fit if _support(fit) >= least else None
 
 

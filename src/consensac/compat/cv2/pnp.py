@@ -13,7 +13,7 @@ from consensac.engine.arrays import as_numbers
 from consensac.engine.options import Keywords, Options
 from consensac.errors import InputError
 from consensac.fit import Fit
-from consensac.fitting import find, report, search_for
+from consensac.fitting import conclude, find, search_for
 from consensac.models.absolute_pose import AbsolutePose, Pose
 from consensac.models.camera import Camera
 from consensac.models.rotations import rotation_vector
@@ -95,8 +95,7 @@ def _fit(model: Any, x: Array, X: Array, settings: Keywords, guess: Pose | None)
         rival = search.method.score.assess(search, parameters)
         search.offer(rival)
         search.optimize(rival)
-        search.finish()
-    return report(search, options.threshold)
+    return conclude(search, options.threshold)
 
 
 def _outputs(pose: Any, mask: Array, rvec: Any, tvec: Any, inliers: Any) -> tuple[Any, Any, Array | None]:

@@ -106,4 +106,4 @@ class GoldStandard(Polish):
     def polish(self, search: Search) -> None:
         fitted = search.best and refit(search, search.best.parameters, (Link(),))
         if fitted and search.problem.admits(fitted.parameters):
-            search.best = fitted
+            search.keep(fitted)

@@ -5,14 +5,15 @@ from functools import cache
 
 import numpy as np
 
-from consensac.engine import noise
-from consensac.engine.leverage import without_levers
+from consensac.engine.influence import confirmed_rows, expected_strays
 from consensac.engine.parts import Polish
-from consensac.engine.problem import Parameters
-from consensac.engine.search import Search
+from consensac.engine.problem import Parameters, Problem
+from consensac.engine.search import KEPT, ROUNDS, STEPS, Search
 from consensac.numerics.kernel import kernel
 from consensac.numerics.lanes import WIDEST, minimum, splat, total, where
 from consensac.numerics.memory import Array, load
+
+_SOFTER = 2.5  # a softer loss must lower the variance by this many of its standard errors: Gaussian noise seldom does
 
 
 @dataclass(frozen=True)
@@ -28,32 +29,43 @@ class RobustPolish(Polish):
     def polish(self, search: Search) -> None:
         if search.best is None:
             return
-        problem, parameters, softness = search.problem, search.best.parameters, self.softness
-        if search.automatic:
-            if search.threshold <= search.finest or not search.local_optimizations:
-                parameters, _, _ = problem.refine(parameters, _stages(1.0), search.threshold)
-            if estimate := search.noise_threshold(parameters, noise.FINAL_COVERAGE):
-                search.retune(estimate)
-        problem.measure(parameters, search.threshold)
+        problem, parameters, threshold, softness = (
+            search.problem,
+            search.best.parameters,
+            search.threshold,
+            self.softness,
+        )
+        problem.measure(parameters, threshold)
         if softness is None:
-            softness = _best_softness(problem.buffer, search.threshold, problem.model.residual_dimension)
-        problem.polishing = problem.model.polishing(problem, search.threshold, parameters, softness == 0)
-        parameters, gain, inliers = problem.refine(parameters, _stages(softness), search.threshold)
-        epipolar = problem.model.matched and problem.model.residual_dimension == 1
-        if epipolar and (sound := without_levers(problem, parameters, search.threshold)) is not None:
-            search.fitted = problem.subset(sound, search.key)
-            parameters = search.fitted.minimize(parameters, search.threshold, softness, 4)
-            gain, inliers = problem.measure(parameters, search.threshold)
-        if search.final_threshold < search.threshold or problem.subsampled:
+            softness = _best_softness(problem.buffer, threshold, problem.model.residual_dimension)
+        problem.polishing = problem.model.polishing(problem, threshold, parameters, softness == 0)
+        parameters, search.fitted = _confirmed_fit(search, problem, parameters, softness)
+        if search.fitted and problem.subsampled:  # the other rows hold more strays of the same kind
+            parameters, search.fitted = _confirmed_fit(search, problem.everything(search.key), parameters, softness)
+        if search.final_threshold < threshold or (problem.subsampled and not search.fitted):
             parameters = _precisely(search, parameters, softness)
-            gain, inliers = problem.measure(parameters, search.threshold)
         problem.polishing = None
-        if inliers >= 0.7 * search.best.inliers and problem.admits(parameters):
-            search.best = search.method.score.adopt(search, parameters, gain, inliers)
-            if epipolar and search.automatic and search.threshold > search.finest:
-                search.final_threshold = noise.with_tails(
-                    np.sort(problem.buffer), search.threshold, 1, 2, problem.dataset.spread
-                )
+        polished = search.method.score.assess(search, parameters)
+        if polished.inliers >= KEPT * search.best.inliers and problem.admits(parameters):
+            search.keep(polished)
+
+
+def _confirmed_fit(
+    search: Search, problem: Problem, parameters: Parameters, softness: float
+) -> tuple[Parameters, Problem | None]:
+    """The fit to the inliers that other rows confirm; and those rows, unless they are all the inliers."""
+    threshold, fitted, dropped = search.threshold, None, 0
+    parameters = problem.refine(parameters, _stages(softness), threshold)[0]
+    strays = expected_strays(problem, parameters, threshold) if threshold > search.finest else 0
+    for _ in range(ROUNDS if strays else 0):  # one stray can hide another
+        if (found := confirmed_rows(fitted or problem, parameters, threshold, strays, dropped)) is None:
+            break
+        fitted, dropped, stray = found
+        if stray:
+            fitted.polishing = problem.polishing
+            parameters = fitted.minimize(parameters, threshold, softness, STEPS)
+    search.unconfirmed = dropped if strays < 1 else 0
+    return parameters, fitted
 
 
 def _precisely(search: Search, parameters: Parameters, softness: float) -> Parameters:
@@ -88,7 +100,7 @@ def _best_softness(squares: Array, threshold: float, dimension: int) -> float:
             slope += weight * (1 - 4 * softness / dimension * ratio * damper)
             inliers += where(ratio < 1, 1, 0)
         variance = total(scatter) / max(total(slope), 1e-9) ** 2
-        if variance * (1 + 1.0 / total(inliers) ** 0.5) < least:
+        if variance * (1 + _SOFTER / total(inliers) ** 0.5) < least:
             best, least = softness, variance
         softness = max(1.0, 4 * softness)
     return best

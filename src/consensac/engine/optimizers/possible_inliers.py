@@ -6,7 +6,7 @@ import numpy as np
 
 from consensac.engine import operations
 from consensac.engine.callbacks import callbacks_for
-from consensac.engine.inner_search import inner_search
+from consensac.engine.inner_search import serial_search
 from consensac.engine.normal_equations import UNBOUNDED
 from consensac.engine.parts import Candidate, Optimizer
 from consensac.engine.problem import Problem
@@ -36,7 +36,7 @@ class PossibleInliers(Optimizer):
         if start.inliers <= problem.model.sample_size:
             return None
         rows = possible_inliers(problem, start.parameters, search.threshold)
-        return better(start, inner_search(search, problem.subset(rows, search.key), self.budget))
+        return better(start, serial_search(search, problem.subset(rows, search.key), self.budget))
 
 
 def possible_inliers(problem: Problem, parameters: Array, threshold: float) -> Array:

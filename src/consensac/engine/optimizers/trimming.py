@@ -51,7 +51,7 @@ class Trimming(Polish):
             threshold, fitted = search.final_threshold, self._trim(search, start)
             if fitted is None:
                 return
-            search.best = None
+            search.keep(None)
             search.offer(search.method.score.assess(search, fitted))
             if search.automatic and search.best:
                 search.follow_noise()

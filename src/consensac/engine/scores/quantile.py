@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensac.engine import noise
 from consensac.engine.callbacks import call_measure_fine, callbacks_for
 from consensac.engine.chi import threshold_from_sigma
 from consensac.engine.parts import Candidate
@@ -80,13 +79,17 @@ class LeastQuantile(CompiledScore):
         # The least of many quantiles is too small, the more so with few rows (Rousseeuw and Leroy 1987).
         sigma *= 1 + 5 / max(problem.count - model.sample_size, 1)
         threshold = sigma * threshold_from_sigma(1, dimension, _COVERAGE)
-        return max(threshold, noise.least_threshold(problem)) if threshold < math.inf else search.threshold
+        return (
+            max(threshold, search.evidence.least, search.evidence.rounding / 2)
+            if threshold < math.inf
+            else search.threshold
+        )
 
     def doubt(self, search: Search) -> str | None:
         assert search.best is not None
         problem, rank = search.problem, self.rank(search.problem)
         if search.automatic:
-            far = problem.model.bounded and search.threshold > _WIDEST * problem.dataset.extent
+            far = problem.model.bounded and search.threshold > _WIDEST * problem.dataset.spread
         else:
             far = problem.measure(search.best.parameters, _SLACK * search.threshold)[1] < rank
         return f"no model is close to {rank} of the {problem.count} rows, as this quantile needs" if far else None
