@@ -111,7 +111,7 @@ def kernels_of(*arguments):
     """The cache files of the kernels that a command calls: with an empty cache, it would compile just these."""
     environment = os.environ | {"NUMBA_DEBUG_CACHE": "1"}
     run = subprocess.run([*COMMAND, *arguments], env=environment, check=True, capture_output=True, text=True)
-    return set(re.findall(r"\[cache\] data (?:loaded from|saved to) (.+)", run.stdout))
+    return set(re.findall(r"\[cache\] looking for (.+)", run.stdout))
 
 
 def test_a_fit_compiles_nothing_after_warmup(matches, tmp_path):

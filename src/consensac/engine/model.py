@@ -109,11 +109,16 @@ class Model:
     problem_type: ClassVar[type[Problem]] = Problem
 
     @property
+    def epipolar(self) -> bool:
+        """A match may lie anywhere along a line."""
+        return self.matched and self.residual_dimension == 1
+
+    @property
     def null_radius(self) -> float:
         """Where there is no structure, the best model's residuals scatter about this far, over the data's spread."""
         if not self.matched:
             return _CLUTTER if self.bounded else UNRELATED
-        return _MISMATCHED if self.residual_dimension > 1 else _EPIPOLAR
+        return _EPIPOLAR if self.epipolar else _MISMATCHED
 
     def load(self, *arrays: Any) -> Dataset:
         """Check the caller's arrays, and copy them into a normalized table."""

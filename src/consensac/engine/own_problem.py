@@ -101,9 +101,9 @@ class OwnProblem(Problem):
             variances = np.nan_to_num(((others - residuals) ** 2).mean(axis=0) * len(inliers) / theirs[inliers].sum())
         return residuals, variances / (1 + variances) if fitted is self else variances
 
-    def distance(self, one: Parameters, other: Parameters) -> float:
+    def apart(self, one: Parameters, other: Parameters, distance: float) -> bool:
         """A user's `fit` has one answer for the same rows, so models that share their rows are one."""
-        return 0.0
+        return False
 
     def refine(self, parameters: Parameters, stages: Array, threshold: float) -> tuple[Parameters, float, int]:
         """The user's `fit` takes no weights, so each stage is one plain least-squares fit."""

@@ -18,7 +18,7 @@ def null_of_pairings(problem: Problem, parameters: Parameters, threshold: float,
     Unless `thorough`, the radius is only a lower bound. The true pairings' squares are left in `problem.buffer`.
     """
     rows = problem.count
-    count = min(max(rows, ROWS // 2) * (_NEAREST if thorough else 1), rows * (rows - 1))
+    count = min(_NEAREST * min(max(rows, ROWS // 2), 8 * ROWS) if thorough else ROWS // 2, rows * (rows - 1))
     table, split = np.empty((len(problem.coarse) + 1, padded(count)), np.float32), problem.model.sides[0].width
     hits = _measure_wrong(*problem.measurer(), parameters, problem.coarse, rows, split, threshold, count, table)
     power = 1 / problem.model.residual_dimension
@@ -37,16 +37,18 @@ def _measure_wrong(
     radius: float, pairings: int, wrong: Array,
 ) -> float:  # fmt: skip
     """Count the wrong pairings within the radius. Their squares end in `wrong[-1]`."""
-    for column in range(len(table)):
-        for start in range(0, pairings, rows):
-            shift = 0 if column < split else start // rows + 1
-            for row in range(min(rows, pairings - start)):
-                other = row + shift - rows * (row + shift >= rows)
-                wrong[column, np.uint64(start + row)] = table[column, np.uint64(other)]
-        wrong[column, pairings:] = np.nan
-    for index in range(pairings):  # where a point is given twice, such a pairing is no wrong one
-        row, other = index % rows, (index + index // rows + 1) % rows
-        for side in 0, split:
-            if table[side, row] == table[side, other] and table[side + 1, row] == table[side + 1, other]:
-                wrong[0, index] = np.nan
+    for start in range(0, pairings, rows):
+        shift = start // rows + 1
+        for row in range(min(rows, pairings - start)):
+            place, own, other = (
+                np.uint64(start + row),
+                np.uint64(row),
+                np.uint64(row + shift - rows * (row + shift >= rows)),
+            )
+            for column in range(len(table)):
+                wrong[column, place] = table[column, own if column < split else other]
+            for side in 0, split:  # where a point is given twice, this pairing is no wrong one
+                if table[side, own] == table[side, other] and table[side + 1, own] == table[side + 1, other]:
+                    wrong[0, place] = np.nan
+    wrong[0, pairings:], wrong[1:, pairings:] = np.nan, 0
     return call_measure(measurer, parameters, constants, wrong, 0, wrong.shape[1], radius, wrong[-1])[1]

@@ -37,7 +37,7 @@ def _likelier(search: Search, rival: Rival, leader: Rival, threshold: float) -> 
         closer, fuller = paired_odds(search, rival.squares, leader.squares, min(rival.band, leader.band))
         # Wrong matches seldom agree, but other outliers come in clusters, which a model holds by bending off the rest.
         lead = closer if abs(closer) > DECISIVE and not problem.model.matched else closer + fuller
-        if abs(lead) > DECISIVE / 2 and problem.distance(rival.parameters, leader.parameters) > APART:
+        if abs(lead) > DECISIVE / 2 and problem.apart(rival.parameters, leader.parameters, APART):
             return lead > 0
     return ours > theirs
 
@@ -63,7 +63,7 @@ def ties(search: Search, winner: Rival, losers: list[Rival]) -> list[Rival]:
     for rival in losers if problem.model.bounded else ():
         if (
             sum(paired_odds(search, winner.squares, rival.squares, min(winner.band, rival.band))) < DECISIVE
-            and all(problem.distance(rival.parameters, other.parameters) > APART for other in (winner, *tied))
+            and all(problem.apart(rival.parameters, other.parameters, APART) for other in (winner, *tied))
             and problem.measure(rival.parameters, band)[0] > _NEARLY_ALL * problem.measure(winner.parameters, band)[0]
             and _stay_apart(search, winner, rival)
         ):
@@ -77,7 +77,8 @@ def _stay_apart(search: Search, one: Rival, other: Rival) -> bool:
     if len(rows) <= max(len(one.inliers) / 2, search.problem.model.sample_size):
         return False  # they are two structures, not two readings of one
     shared = search.problem.subset(rows, search.key)
-    return shared.distance(*(shared.minimize(each.parameters, each.band, 0.0, STEPS) for each in (one, other))) > APART
+    first, second = (shared.minimize(each.parameters, each.band, 0.0, STEPS) for each in (one, other))
+    return shared.apart(first, second, APART)
 
 
 def paired_odds(search: Search, ours: Array, theirs: Array, band: float) -> tuple[float, float]:
@@ -86,8 +87,8 @@ def paired_odds(search: Search, ours: Array, theirs: Array, band: float) -> tupl
     A caller's threshold counts as two more residuals, of the size that it implies.
     """
     model, prior = search.problem.model, 2.0 * (not search.automatic)
-    floor, epipolar = prior * (search.threshold / LEEWAY) ** 2 + 1e-30, model.matched and model.residual_dimension == 1
-    return _compare(ours, theirs, band, model.residual_dimension, prior - model.freedom, floor, epipolar)
+    floor = prior * (search.threshold / LEEWAY) ** 2 + 1e-30
+    return _compare(ours, theirs, band, model.residual_dimension, prior - model.freedom, floor, model.epipolar)
 
 
 @kernel

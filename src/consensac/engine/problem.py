@@ -63,12 +63,10 @@ class Problem:
         part.weights = None if self.weights is None else self.weights[inherited]
         return part
 
-    def everything(self, key: int) -> Self:
+    def everything(self) -> Self:
         """A problem on every finite row of the dataset."""
         table = self.dataset.table
-        whole = type(self)(self.model, self.dataset, self.constants, table, np.isfinite(table[0]).nonzero()[0], key)
-        whole.polishing = self.polishing
-        return whole
+        return type(self)(self.model, self.dataset, self.constants, table, np.isfinite(table[0]).nonzero()[0], 0)
 
     def recast(self, model: Model, constants: Array | None = None) -> Self:
         """The same rows in the same order, for another model in the same frame."""
@@ -154,11 +152,13 @@ class Problem:
         )  # fmt: skip
         return work[0, : self.count], work[1, : self.count] / self.model.residual_dimension
 
-    @np.errstate(all="ignore")
-    def distance(self, one: Parameters, other: Parameters) -> float:
-        """Between two models, in radians and in units of the data's spread."""
+    def apart(self, one: Parameters, other: Parameters, distance: float) -> bool:
+        """Whether two models differ by more than this, in radians and in units of the data's spread."""
+        if abs(one - other).max() < distance / 4:  # most are one model twice, and need not be exported
+            return False
         frame, export = Frame(np.zeros(len(self.fine)), np.ones(len(self.fine))), self.model.export
-        return float(np.linalg.norm(self.model.difference(export(one, frame), export(other, frame))))
+        with np.errstate(all="ignore"):
+            return bool(np.linalg.norm(self.model.difference(export(one, frame), export(other, frame))) > distance)
 
     def refine(self, parameters: Parameters, stages: Array, threshold: float) -> tuple[Parameters, float, int]:
         """Refit to the inliers, stage after stage, and `measure` the result at the threshold.

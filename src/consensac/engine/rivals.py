@@ -6,7 +6,6 @@ a finer scale and from a broader one. Each rival is refined in full before `pref
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 
@@ -36,13 +35,10 @@ class Rival:
         self.band = max(self.end, search.finest)
         self.sigma = max(peak.sigma if believed else threshold / LEEWAY, search.finest / LEEWAY)
         self.inlying = squares <= self.band**2
+        self.inliers = self.inlying.nonzero()[0]
         self._core = max(peak.scale, search.finest)
 
-    @cached_property
-    def inliers(self) -> Array:
-        return self.inlying.nonzero()[0]
-
-    @cached_property
+    @property
     def core(self) -> Array:
         """The inliers without their tail, which may be a broader structure's."""
         return self.squares <= self._core**2
@@ -59,10 +55,8 @@ def settle(search: Search, parameters: Parameters, threshold: float, rows: Probl
     problem, evidence = rows or search.problem, search.evidence
     for _ in range(ROUNDS):
         radius = max(threshold, search.finest)
-        before, (refined, _, held) = (
-            problem.measure(parameters, radius)[1],
-            problem.refine(parameters, _FROM_CLOSE, radius),
-        )
+        before = problem.measure(parameters, radius)[1]
+        refined, _, held = problem.refine(parameters, _FROM_CLOSE, radius)
         if held >= KEPT * before and search.problem.admits(refined := problem.model.oriented(problem, refined, radius)):
             parameters = refined
         peak = evidence.peak_of(problem, parameters, threshold)
@@ -97,41 +91,38 @@ def proposed(search: Search, leader: Rival) -> Iterator[Rival]:
 
 
 def sharper(search: Search, leader: Rival) -> Iterator[Rival]:
-    """The leader may be a blend of two structures, or lie in a basin beside the right one."""
-    problem = search.problem
-    fine = min(leader.threshold, leader.peak.scale) / LEEWAY ** (1 / problem.model.residual_dimension)
+    """The leader may be a blend that the automatic threshold grew to hold, or an epipolar model in the wrong basin."""
+    problem, evidence = search.problem, search.evidence
     hollow = max(leader.peak.fullness, 1 / LEEWAY)  # then a model can cross from layer to layer, unless it is tight
-    if (fine := hollow * fine) < search.finest:
+    fine = hollow * min(leader.threshold, leader.peak.scale) / LEEWAY ** (1 / problem.model.residual_dimension)
+    if fine < search.finest or not (search.automatic or problem.model.epipolar):
         return
     inliers = problem.subset(leader.inliers[: ROWS // 2], search.key)
     if found := inner_search(search, inliers, int(FIRST_BLOCK / hollow**2), fine):
-        parameters = problem.refine(found.parameters, FROM_ROUGH, fine)[0]
-        peak = search.evidence.read(problem.buffer[: problem.count])
-        lead = peak.sharpness / leader.peak.sharpness
-        if lead > _AHEAD or (lead > KEPT and problem.distance(parameters, leader.parameters) > APART / 2):
-            yield settle(
-                search, parameters, search.evidence.working_threshold(peak) if search.automatic else leader.threshold
-            )
+        parameters = inliers.refine(found.parameters, FROM_ROUGH, fine)[0]
+        lead = (peak := evidence.read(problem.squares(parameters))).sharpness / leader.peak.sharpness
+        if lead > _AHEAD or (lead > KEPT and problem.apart(parameters, leader.parameters, APART / 2)):
+            yield settle(search, parameters, evidence.working_threshold(peak) if search.automatic else leader.threshold)
 
 
 def broader(search: Search, leader: Rival) -> Iterator[Rival]:
     """Most rows may be noisier than the leader's, or than any threshold that the search has tried."""
-    problem, evidence = search.problem, search.evidence
-    if not search.automatic or (
-        leader.peak.significant and 2 * leader.peak.rows > problem.count and leader.peak.isolated
-    ):
+    problem, evidence, peak = search.problem, search.evidence, leader.peak
+    if not search.automatic or (peak.isolated and 2 * peak.rows > problem.count):
         return
-    others = (~leader.core).nonzero()[0] if leader.peak.significant else np.arange(problem.count)
-    if 2 * len(others) <= problem.count:
-        return
-    rest = problem.subset(others[:ROWS], search.key)
-    broad = problem.model.null_radius * problem.dataset.spread / LEEWAY
-    starts = [leader.parameters]
-    if found := inner_search(search, rest, FIRST_BLOCK, broad):
-        starts.append(rest.refine(found.parameters, FROM_ROUGH, broad)[0])
-    for start in starts:
-        peak = evidence.read(rest.squares(start))
-        if peak.isolated and peak.rows / rest.count * len(others) > problem.count - len(others):
-            rival = settle(search, start, evidence.working_threshold(peak), rest)
+    others = (~leader.core).nonzero()[0] if peak.significant else np.arange(problem.count)
+    held = problem.count - len(others)
+    starts, rest = [(leader.parameters, leader.squares[others[:ROWS]])], None
+    # Another model must be much larger to beat a real peak, unless that one is exact.
+    if len(others) > held * (1 if peak.sigma < search.finest else 2):
+        rest, broad = problem.subset(others[:ROWS], search.key), problem.dataset.spread / LEEWAY
+        if found := inner_search(search, rest, FIRST_BLOCK, problem.model.null_radius * broad):
+            parameters = rest.refine(found.parameters, FROM_ROUGH, problem.model.null_radius * broad)[0]
+            starts.append((parameters, rest.buffer[: rest.count].copy()))
+    for parameters, squares in starts:
+        peak = evidence.read(squares)
+        if peak.isolated and peak.rows / len(squares) * len(others) > held:
+            rest = rest or problem.subset(others[:ROWS], search.key)
+            rival = settle(search, parameters, evidence.working_threshold(peak), rest)
             if rival.peak.isolated and evidence.beyond_chance(rest, rival.parameters, rival.threshold):
                 yield rival

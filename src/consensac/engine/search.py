@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from consensac.engine.evidence import Evidence
 from consensac.engine.parts import Candidate, Sampler
-from consensac.engine.peaks import LEEWAY
+from consensac.engine.peaks import FEW, LEEWAY
 from consensac.engine.problem import Parameters, Problem
 from consensac.engine.stopping import samples_for
 
@@ -141,10 +141,9 @@ class Search:
                 threshold = widest if self.samples < min(self._patience, self.needed) else threshold
             if evidence.agree(threshold, self.threshold):
                 return
-            # Matches that share their points make a peak of any model that they are part of.
-            if problem.model.matched and not evidence.beyond_chance(
-                problem, self.best.parameters, max(threshold, self.finest)
-            ):
+            # A few matches that share their points make a peak of any model that they are part of.
+            doubtful = problem.model.matched and not (peak.isolated and peak.rows > FEW * problem.model.sample_size / 2)
+            if doubtful and not evidence.beyond_chance(problem, self.best.parameters, max(threshold, self.finest)):
                 return
             self.retune(threshold)
             self.optimize(self.best)

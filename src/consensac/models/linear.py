@@ -11,6 +11,7 @@ import numpy as np
 from consensac.engine.arrays import as_column, as_numbers, as_points
 from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.peaks import FEW
 from consensac.engine.problem import ROWS, Parameters, Problem
 from consensac.errors import InputError
 from consensac.models import linear_kernels
@@ -73,10 +74,12 @@ class Linear(Model):
 
     @np.errstate(over="ignore", invalid="ignore")  # a wild row's square may be infinite
     def rivals(self, problem: Problem, parameters: Array, threshold: float) -> list[Array]:
-        table = Table(problem.fine[:, : min(problem.count, ROWS + 15 * self.sample_size)])
-        inlying = abs(table.errors(parameters)) <= threshold
-        rivals = fit_rare_levels(problem, parameters, threshold) + with_predicted_rows(table, parameters, threshold)
-        return rivals + (trimmed_fits(table) if table.size + 1 < table.rows > 2 * inlying.sum() - table.size else [])
+        rivals, size = fit_rare_levels(problem, parameters, threshold), self.sample_size
+        table = Table(problem.fine[:, : min(problem.count, ROWS + FEW * size)])
+        if table.rows < ROWS // 4:  # among more, none is so far from the rest
+            rivals += with_predicted_rows(table, parameters, threshold)
+        unsampled = 2**size > ROWS and 2 * problem.measure(parameters, threshold)[1] < problem.count + size
+        return rivals + (trimmed_fits(table) if unsampled and table.rows > size + 1 else [])
 
     def degeneracy(self, problem: Problem, parameters: Array, threshold: float) -> str | None:
         return "no column of X varies, so nothing determines a slope" if self.freedom == 1 else None

@@ -70,6 +70,8 @@ class _KernelCache:
     def _load(self, signature: Any, context: Any) -> Any:
         context.refresh()
         entry = _Entry(self._function, signature, context.codegen())
+        if numba.config.DEBUG_CACHE:
+            print(f"[cache] looking for {entry.path}")
         code = read_entry(entry.path)
         return None if code is None else entry.packer.rebuild(context, pickle.loads(code))
 

@@ -59,8 +59,7 @@ class IterativeRefit(Optimizer):
         return better(start, refit(search, start.parameters, self._chain(search), hashing=self.hashing))
 
     def _chain(self, search: Search) -> tuple[Link, ...]:
-        model = search.problem.model
-        epipolar = model.matched and model.residual_dimension == 1
+        model, epipolar = search.problem.model, search.problem.model.epipolar
         widening, iterations = self.widening or (8 if epipolar else 2), self.iterations or (10 if epipolar else 4)
         limit = max((self.inlier_limit or math.inf) * model.sample_size, model.sample_size + 1)
         return _narrowing(widening, int(iterations), limit)

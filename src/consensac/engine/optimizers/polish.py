@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
-from consensac.engine.influence import confirmed_rows, expected_strays
+from consensac.engine.influence import confirm
 from consensac.engine.parts import Polish
-from consensac.engine.problem import Parameters, Problem
-from consensac.engine.search import KEPT, ROUNDS, STEPS, Search
+from consensac.engine.problem import Parameters
+from consensac.engine.search import KEPT, Search
 from consensac.numerics.kernel import kernel
 from consensac.numerics.lanes import WIDEST, minimum, splat, total, where
 from consensac.numerics.memory import Array, load
@@ -29,43 +29,21 @@ class RobustPolish(Polish):
     def polish(self, search: Search) -> None:
         if search.best is None:
             return
-        problem, parameters, threshold, softness = (
-            search.problem,
-            search.best.parameters,
-            search.threshold,
-            self.softness,
-        )
+        problem, threshold, softness = search.problem, search.threshold, self.softness
+        parameters = search.best.parameters
         problem.measure(parameters, threshold)
         if softness is None:
             softness = _best_softness(problem.buffer, threshold, problem.model.residual_dimension)
         problem.polishing = problem.model.polishing(problem, threshold, parameters, softness == 0)
-        parameters, search.fitted = _confirmed_fit(search, problem, parameters, softness)
-        if search.fitted and problem.subsampled:  # the other rows hold more strays of the same kind
-            parameters, search.fitted = _confirmed_fit(search, problem.everything(search.key), parameters, softness)
+        parameters = problem.refine(parameters, _stages(softness), threshold)[0]
+        if threshold > search.finest:
+            parameters, search.fitted, search.unconfirmed = confirm(problem, parameters, threshold, softness)
         if search.final_threshold < threshold or (problem.subsampled and not search.fitted):
             parameters = _precisely(search, parameters, softness)
         problem.polishing = None
         polished = search.method.score.assess(search, parameters)
         if polished.inliers >= KEPT * search.best.inliers and problem.admits(parameters):
             search.keep(polished)
-
-
-def _confirmed_fit(
-    search: Search, problem: Problem, parameters: Parameters, softness: float
-) -> tuple[Parameters, Problem | None]:
-    """The fit to the inliers that other rows confirm; and those rows, unless they are all the inliers."""
-    threshold, fitted, dropped = search.threshold, None, 0
-    parameters = problem.refine(parameters, _stages(softness), threshold)[0]
-    strays = expected_strays(problem, parameters, threshold) if threshold > search.finest else 0
-    for _ in range(ROUNDS if strays else 0):  # one stray can hide another
-        if (found := confirmed_rows(fitted or problem, parameters, threshold, strays, dropped)) is None:
-            break
-        fitted, dropped, stray = found
-        if stray:
-            fitted.polishing = problem.polishing
-            parameters = fitted.minimize(parameters, threshold, softness, STEPS)
-    search.unconfirmed = dropped if strays < 1 else 0
-    return parameters, fitted
 
 
 def _precisely(search: Search, parameters: Parameters, softness: float) -> Parameters:
