@@ -18,6 +18,7 @@ from consensac.engine.search import Search
 from consensac.engine.submodels import find_collapse
 from consensac.engine.verdict import Status, judge
 from consensac.fit import Fit
+from consensac.numerics.memory import Array
 from consensac.presets import resolve_method
 
 _PILOT_SAMPLES, _PILOT_SUPPORT = 400, 80  # within so many samples, so many inliers settle it
@@ -108,8 +109,17 @@ def report(search: Search, given_threshold: float | None, findings: Findings | N
     if status is Status.OK and problem.compiled:
         table = search.fitted.fine if search.fitted else dataset.table
         uncertainty = Uncertainty(dataset, table, best.parameters, search.final_threshold)
-    peak = (findings.leader if findings else as_rival(search, best.parameters)).peak
-    sigma = peak.sigma * dataset.unit if peak.sharpness and status is not Status.NO_MODEL else math.nan
+    sigma = math.nan if status is Status.NO_MODEL else _sigma(search, findings, residuals, inliers)
     return Fit(
         status, reason, candidate, residuals, float(threshold), inliers, *work, sigma, tuple(others), uncertainty
     )
+
+
+def _sigma(search: Search, findings: Findings | None, residuals: Array, inliers: Array) -> float:
+    """From the residuals' peak or, where they are too few to make one, from the inliers' sum of squares."""
+    assert search.best is not None
+    peak, model = (findings.leader if findings else as_rival(search, search.best.parameters)).peak, search.problem.model
+    if peak.sharpness:
+        return peak.sigma * search.problem.dataset.unit
+    spare = np.count_nonzero(inliers) * model.residual_dimension - model.freedom
+    return math.sqrt(np.square(residuals[inliers]).sum() / spare) if spare > 0 else math.nan

@@ -67,18 +67,25 @@ def _stages(softness: float) -> Array:
 @kernel
 def _best_softness(squares: Array, threshold: float, dimension: int) -> float:
     """Raise the softness while that clearly lowers the M-estimator's variance (Huber 1981, section 3.2)."""
-    best, least, softness = 0.0, np.inf, 0.0
+    best, least, softness, plain, gaussian = 0.0, np.inf, 0.0, 0.0, True
     while softness <= 64:
-        scatter = slope = inliers = splat(squares, 0)
+        scatter = slope = roughness = inliers = splat(squares, 0)
         for row in range(0, len(squares), WIDEST):
             ratio = minimum(load(squares, row) * threshold**-2, 1)
             damper = 1 / (1 + softness * ratio)
             weight = where(ratio < 1, damper * damper, 0)
             scatter += weight * weight * ratio
-            slope += weight * (1 - 4 * softness / dimension * ratio * damper)
+            curvature = weight * (1 - 4 * softness / dimension * ratio * damper)
+            slope, roughness = slope + curvature, roughness + curvature * curvature
             inliers += where(ratio < 1, 1, 0)
-        variance = total(scatter) / max(total(slope), 1e-9) ** 2
-        if variance * (1 + _SOFTER / total(inliers) ** 0.5) < least:
+        steepness = max(total(slope), 1e-9)
+        variance, rows = total(scatter) / steepness**2, max(total(inliers), 1)
+        if softness == 0:
+            plain = variance
+        # The softer the loss, the fewer rows its slope rests on, and the less sure its variance is.
+        error = 2 * max(total(roughness) / steepness**2 - 1 / rows, 0) ** 0.5
+        gaussian &= variance * (1 + _SOFTER * error) >= plain
+        if variance * (1 + _SOFTER / rows**0.5) < least:
             best, least = softness, variance
         softness = max(1.0, 4 * softness)
-    return best
+    return 0.0 if gaussian else best
