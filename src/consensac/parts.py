@@ -1,5 +1,6 @@
 """The parts that a `Method` is made of: the base classes to subclass, and the built-in choices."""
 
+from consensac.degensac import Degensac
 from consensac.engine.optimizers.completion import Completion
 from consensac.engine.optimizers.least_squares import GoldStandard, InnerRansac, IterativeRefit, SimpleRefit
 from consensac.engine.optimizers.narrowing import Narrowing
@@ -26,7 +27,6 @@ from consensac.engine.verifiers.preemptive import Preemptive
 from consensac.engine.verifiers.randomized import BailOut, Pretest, Sprt
 from consensac.engine.verifiers.serial import Full
 from consensac.engine.verifiers.staged import Staged
-from consensac.models.degensac import Degensac
 
 __all__ = [
     "BailOut",
