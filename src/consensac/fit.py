@@ -3,15 +3,18 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from consensac.engine.covariance import Uncertainty
 from consensac.engine.verdict import Status
 from consensac.numerics.memory import Array
 
 M = TypeVar("M")
+
+
+class _Uncertainty(Protocol):
+    def covariance(self) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +49,7 @@ class Fit(Generic[M]):
     confidence: float = 0.0
     sigma: float = math.nan
     alternatives: tuple[M, ...] = ()
-    _uncertainty: Uncertainty | None = field(default=None)
+    _uncertainty: _Uncertainty | None = field(default=None)
 
     @classmethod
     def failure(cls, status: Status, reason: str, rows: int = 0, threshold: float | None = None) -> "Fit[M]":

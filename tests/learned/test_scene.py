@@ -54,6 +54,19 @@ def test_new_views_are_located_at_any_resolution(room, trained):
     assert np.median(errors) < 0.2  # Seconds of training on tiny images; the cameras lie 0.5 apart.
 
 
+def test_the_covariance_allows_for_cells_that_err_together(room, trained):
+    scene, distances = cs.learned.Scene(trained[0]), []
+    for frame in SceneFolder(room, "test"):
+        fit = scene.locate(frame.image, frame.K)
+        plain = cs.find_absolute_pose(
+            *scene.correspondences(frame.image, frame.K)[:2], frame.K, threshold=fit.threshold
+        )
+        gap = cs.models.AbsolutePose(frame.K).difference(type(fit.model)(frame.R, frame.t), fit.model)
+        distances.append([gap @ np.linalg.solve(each.covariance, gap) for each in (fit, plain)])
+    ours, independent = np.median(distances, axis=0)
+    assert 0.5 < ours < min(22.5, independent / 2)  # 99.9% of chi-square with six degrees of freedom is under 22.5
+
+
 def test_guidance_favours_the_right_points(room, trained):
     scene, gains = cs.learned.Scene(trained[0]), []
     for frame in SceneFolder(room, "test"):

@@ -12,6 +12,7 @@ import consensac
 from consensac.engine.options import Keywords, public_fit
 from consensac.errors import InputError, require
 from consensac.io.images import ImageSource, read_image
+from consensac.learned.scene.covariance import CellUncertainty
 from consensac.learned.scene.frames import checked_calibration, resize_view, scale_calibration
 from consensac.learned.scene.network import INLIER_PIXELS, SceneNetwork, cell_pixels
 from consensac.learned.training import set_network_arrays
@@ -53,11 +54,16 @@ class Scene:
         if self._settings.get("guidance"):
             options.setdefault("sampling_weights", weights)
         fit = consensac.find_absolute_pose(x, X, K, **options)
-        if fit and fit.inliers.sum() < _PATCH_CELLS + _LEAST_INLIER_SHARE * len(x):
+        if 0 < fit.inliers.sum() < _PATCH_CELLS + _LEAST_INLIER_SHARE * len(x):
             reason = f"only {fit.inliers.sum()} of {len(x)} cells agree: the picture shows too little of this scene"
             status, nothing = consensac.Status.NO_MODEL, np.zeros_like(fit.inliers)
-            return replace(fit, status=status, reason=reason, inliers=nothing, _uncertainty=None)
-        return fit
+            return replace(
+                fit, status=status, reason=reason, inliers=nothing, sigma=np.nan, alternatives=(), _uncertainty=None
+            )
+        if (pose := fit.model) is None:
+            return fit
+        rays = (x[fit.inliers] - K[:2, 2]) @ np.linalg.inv(K[:2, :2]).T
+        return replace(fit, _uncertainty=CellUncertainty(rays, X[fit.inliers] @ pose.R.T + pose.t, pose.R))
 
     def correspondences(self, image: ImageSource, K: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Pixels (N, 2), the scene points (N, 3) that the network sees there, and their sampling weights."""
