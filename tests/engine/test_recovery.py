@@ -16,10 +16,13 @@ def test_two_motions_are_not_blended_by_a_broad_threshold():
 
 
 def test_a_search_cut_short_does_not_return_a_part_of_the_model():
+    shares = []
     for seed in range(10):
         arrays, truth = BY_NAME["homography"].scene(seed, 1200, outliers=0.95)
-        fit = cs.find_homography(*arrays, threshold=THRESHOLD, max_samples=30_000)
-        assert not fit or fit.inliers[truth].mean() > 0.9, seed
+        if fit := cs.find_homography(*arrays, threshold=THRESHOLD, max_samples=100_000):
+            shares.append(fit.inliers[truth].mean())
+    assert len(shares) >= 3
+    assert min(shares) > 0.9
 
 
 def test_a_long_lens_does_not_reverse_the_motion():
@@ -48,8 +51,10 @@ def test_a_marker_with_four_corners_gives_its_pose(threshold):
     corners = 0.2 * np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]])
     for seed in range(10):
         rng = np.random.default_rng(seed)
-        x = project(corners @ turn(rng, 0.4).T + [0, 0, 1]) + rng.normal(0, 0.3, (4, 2))
-        assert cs.find_absolute_pose(x, corners, K, threshold=threshold).status != "no_model"
+        R = turn(rng, 0.4)
+        x = project(corners @ R.T + [0, 0, 1]) + rng.normal(0, 0.3, (4, 2))
+        pose = cs.find_absolute_pose(x, corners, K, threshold=threshold).model
+        np.testing.assert_allclose(np.c_[pose.R, pose.t], np.c_[R, [0, 0, 1]], atol=0.05, err_msg=str(seed))
 
 
 def test_one_row_more_than_a_sample_tells_a_homography_from_noise():

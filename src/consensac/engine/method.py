@@ -29,7 +29,7 @@ class Method:
     prune
         Search without repeated rows and points with many matches, and on a subset of a large input.
     repair
-        Let the model recover from a degenerate best model, as DEGENSAC does.
+        Let the best model's rivals replace it, and search past a submodel that holds it, as DEGENSAC does.
     verdict
         Refuse support that chance explains, and report degenerate data.
     """

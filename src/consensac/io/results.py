@@ -20,6 +20,7 @@ def fit_record(fit: Any) -> dict[str, Any]:
         "rows": len(fit.inliers),
         "inliers": int(np.count_nonzero(fit.inliers)),
         "threshold": fit.threshold,
+        "sigma": fit.sigma,
         "samples": fit.samples,
         "local_optimizations": fit.local_optimizations,
         "confidence": fit.confidence,

@@ -18,7 +18,7 @@ _SOFTER = 2.5  # a softer loss must lower the variance by this many of its stand
 
 @dataclass(frozen=True)
 class RobustPolish(Polish):
-    """Minimizes `r^2 / (1 + softness (r / threshold)^2)` over the inliers.
+    """M-estimation with the Geman-McClure loss: minimizes `r^2 / (1 + softness (r / threshold)^2)` over the inliers.
 
     With no `softness` given, it takes the one that promises the least variance: zero, which is plain
     least squares, for Gaussian noise, and more for heavier tails.
