@@ -142,8 +142,6 @@ def test_the_classic_tables(data, name):
     rows = np.loadtxt(data / f"tables/{name}.csv", delimiter=",", skiprows=1)
     known = json.loads((data / "tables/fits.json").read_text())[name]
     listed = set(known.get("robustbase_ltsReg_outliers_1based", range(14, 22)))
-    if name == "hbk":  # these four lie so far out that nothing confirms them, among ten outliers just as far
-        listed |= {11, 12, 13, 14}
     fit = cs.find_linear(rows[:, :-1], rows[:, -1])
     assert fit
     assert GROSS[name] <= set(np.flatnonzero(~fit.inliers) + 1) <= listed

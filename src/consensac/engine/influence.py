@@ -46,6 +46,7 @@ def _confirm(
     """Also the greatest factor by which unconfirmed rows shrank a variance."""
     dimension, freedom = problem.model.residual_dimension, problem.model.freedom
     strays, rows, dropped, lone, most = _expected_strays(problem, parameters, threshold), problem, 0, 0, 1.0
+    pulled = parameters
     for _ in range(ROUNDS if strays else 0):  # one stray can hide another
         residuals, leverages = rows.leverages(parameters, threshold, rows)
         cutoff, count, share = _cutoff(residuals, leverages, threshold, dimension, freedom, strays, dropped)
@@ -64,7 +65,16 @@ def _confirm(
         if strays * math.sqrt(gain) > _LIKELY:
             parameters = rows.minimize(parameters, threshold, softness, STEPS)
         lone += count * (strays < 1)
+    if pulled is not parameters and _pull(rows, parameters, pulled, threshold) < freedom:
+        parameters = pulled  # it is no farther from the others' own fit than the truth is expected to be
     return Confirmed(parameters, rows if dropped else None, lone), most
+
+
+def _pull(rows: Problem, own: Parameters, pulled: Parameters, threshold: float) -> float:
+    """The squared number of standard errors by which a model is off these rows' own fit."""
+    (gain, held), model = rows.measure(own, threshold), rows.model
+    spare = held * model.residual_dimension - model.freedom
+    return (gain - rows.measure(pulled, threshold)[0]) * spare / max(held - gain, 1e-30)
 
 
 def _harm(strays: float, doubted: int, gain: float, dimension: int) -> float:
