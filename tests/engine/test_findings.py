@@ -75,6 +75,15 @@ def test_one_stray_does_not_pin_down_a_short_arc():
     assert beside.covariance[2, 2] == pytest.approx(alone.covariance[2, 2], rel=0.5)
 
 
+@pytest.mark.parametrize("upper", [500, 800, 1000])
+def test_layers_seven_sigma_apart_are_not_blended(upper):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        points = np.c_[rng.uniform(0, 10, (2000, 2)), rng.normal(0, 0.01, 2000)]
+        points[:upper, 2] += 0.07
+        assert cs.find_plane(points).sigma == pytest.approx(0.01, rel=0.15), seed
+
+
 class Polynomial:
     def __init__(self, degree, submodels=()):
         self.sample_size, self.submodels = degree + 1, submodels

@@ -53,9 +53,9 @@ def read(squares: Array, facts: Array) -> tuple[float, float, float, float, floa
     sharpness, scale, cut = _sharpest(rings, count, len(squares), setting)
     if not sharpness:
         return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, False, False
-    # A blend of two layers is hollow, where a true peak has more than its share of rows in the middle.
+    # A blend of two layers is hollow, where even uniform noise has a quarter of its rows in the middle.
     middle = _within(rings, max(scale / _WIDE ** (1 / setting.dimension), setting.least)) + 2
-    fullness = min(_WIDE * middle / rings[cut, _ROWS], 1.0)
+    fullness = min(4 * middle / rings[cut, _ROWS], 1.0)
     cut, threshold, significant, ends = _end(rings, count, cut, scale, len(squares), setting)
     rows = rings[cut, _ROWS]
     isolated = ends and _within(rings, SAME_SCALE * threshold) <= rows / _CLEAR + 1
@@ -164,7 +164,8 @@ def _end(
 def _with_tail(rings: Array, threshold: float, setting: Setting) -> float:
     """Widen by each next shell that is clearly denser than the rows far beyond it, while the shells thin out."""
     step, widest, dimension = math.sqrt(SAME_SCALE), LEEWAY * threshold, setting.dimension
-    share, before = (step**dimension - 1) / (_WIDE**dimension - LEEWAY**dimension), np.inf
+    share = (step**dimension - 1) / (_WIDE**dimension - LEEWAY**dimension)
+    before = _within(rings, threshold) - _within(rings, threshold / step) + FEW
     while step * threshold < widest and _WIDE * threshold < setting.null:
         held = _within(rings, threshold)
         tail = _within(rings, step * threshold) - held

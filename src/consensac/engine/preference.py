@@ -24,7 +24,8 @@ def beats(search: Search, rival: Rival, leader: Rival) -> bool:
     if search.automatic and real[0] != real[1]:
         return real[0]
     sharp, broad = (rival, leader) if rival.threshold < leader.threshold else (leader, rival)
-    if not search.automatic or broad.threshold <= SAME_SCALE * sharp.threshold:
+    alike = broad.threshold <= SAME_SCALE * sharp.threshold and not 0 < LEEWAY * sharp.peak.scale < broad.peak.scale
+    if alike or not search.automatic:
         return _likelier(search, rival, leader, sharp.threshold)
     return broad is rival if _outweighs(search, broad, sharp) else rival.peak.sharpness > leader.peak.sharpness
 
