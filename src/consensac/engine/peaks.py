@@ -165,7 +165,7 @@ def _with_tail(rings: Array, threshold: float, setting: Setting) -> float:
     """Widen by each next shell that is clearly denser than the rows far beyond it, while the shells thin out."""
     step, widest, dimension = math.sqrt(SAME_SCALE), LEEWAY * threshold, setting.dimension
     share = (step**dimension - 1) / (_WIDE**dimension - LEEWAY**dimension)
-    before = _within(rings, threshold) - _within(rings, threshold / step) + FEW
+    before = _within(rings, threshold) - _within(rings, threshold / step) + 1
     while step * threshold < widest and _WIDE * threshold < setting.null:
         held = _within(rings, threshold)
         tail = _within(rings, step * threshold) - held

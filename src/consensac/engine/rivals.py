@@ -98,11 +98,13 @@ def sharper(search: Search, leader: Rival) -> Iterator[Rival]:
     if fine < search.finest or not (search.automatic or problem.model.epipolar):
         return
     inliers = problem.subset(leader.inliers[: ROWS // 2], search.key)
-    if found := inner_search(search, inliers, int(FIRST_BLOCK / hollow**2), fine):
-        parameters = inliers.refine(found.parameters, FROM_ROUGH, fine)[0]
-        lead = (peak := evidence.read(problem.squares(parameters))).sharpness / leader.peak.sharpness
-        if lead > _AHEAD or (lead > KEPT and problem.apart(parameters, leader.parameters, APART / 2)):
-            yield settle(search, parameters, evidence.working_threshold(peak) if search.automatic else leader.threshold)
+    for turn in range(round(1 / hollow)):  # even then a crossing model may win one search by luck
+        if found := inner_search(search, inliers, int(FIRST_BLOCK / hollow), fine, turn=1 + turn):
+            parameters = inliers.refine(found.parameters, FROM_ROUGH, fine)[0]
+            lead = (peak := evidence.read(problem.squares(parameters))).sharpness / leader.peak.sharpness
+            if lead > _AHEAD or (lead > KEPT and problem.apart(parameters, leader.parameters, APART / 2)):
+                threshold = evidence.working_threshold(peak) if search.automatic else leader.threshold
+                yield settle(search, parameters, threshold)
 
 
 def broader(search: Search, leader: Rival) -> Iterator[Rival]:
