@@ -118,8 +118,12 @@ def report(search: Search, given_threshold: float | None, findings: Findings | N
 def _sigma(search: Search, findings: Findings | None, residuals: Array, inliers: Array) -> float:
     """From the residuals' peak or, where they are too few to make one, from the inliers' sum of squares."""
     assert search.best is not None
-    peak, model = (findings.leader if findings else as_rival(search, search.best.parameters)).peak, search.problem.model
+    problem, model = search.problem, search.problem.model
+    if findings:
+        peak = findings.leader.peak
+    else:
+        peak = search.evidence.peak_of(problem, search.best.parameters, search.final_threshold)
     if peak.sharpness:
-        return peak.sigma * search.problem.dataset.unit
+        return peak.sigma * problem.dataset.unit
     spare = np.count_nonzero(inliers) * model.residual_dimension - model.freedom
     return math.sqrt(np.square(residuals[inliers]).sum() / spare) if spare > 0 else math.nan
