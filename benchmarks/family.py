@@ -17,7 +17,7 @@ import pydegensac
 from camera_scenes import project
 
 import consensac as cs
-from consensac.presets import presets
+from consensac.methods.presets import presets
 
 SAMPLES = 5000
 RUNS = 50

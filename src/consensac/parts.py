@@ -1,32 +1,32 @@
 """The parts that a `Method` is made of: the base classes to subclass, and the built-in choices."""
 
-from consensac.degensac import Degensac
-from consensac.engine.optimizers.completion import Completion
-from consensac.engine.optimizers.least_squares import GoldStandard, InnerRansac, IterativeRefit, SimpleRefit
-from consensac.engine.optimizers.narrowing import Narrowing
-from consensac.engine.optimizers.polish import RobustPolish
-from consensac.engine.optimizers.possible_inliers import PossibleInliers
-from consensac.engine.optimizers.sigma_consensus import SigmaConsensus
-from consensac.engine.optimizers.trimming import Trimming
-from consensac.engine.parts import Candidate, Optimizer, Polish, Sampler, Score, Stopping, Verifier
-from consensac.engine.samplers.exhaustive import Exhaustive
-from consensac.engine.samplers.multiscale import Multiscale
-from consensac.engine.samplers.napsac import Napsac
-from consensac.engine.samplers.progressive import Progressive
-from consensac.engine.samplers.progressive_napsac import ProgressiveNapsac
-from consensac.engine.samplers.uniform import Uniform
-from consensac.engine.samplers.weighted import Weighted
-from consensac.engine.scores.counting import InlierCount, WidenedQuadratic
-from consensac.engine.scores.likelihood import Likelihood, Posterior
-from consensac.engine.scores.marginal import Marginal
-from consensac.engine.scores.quantile import LeastQuantile
-from consensac.engine.scores.truncated import TruncatedQuadratic
 from consensac.engine.search import Search
-from consensac.engine.stopping_rules import FixedCount, ProgressiveStopping, Thorough
-from consensac.engine.verifiers.preemptive import Preemptive
-from consensac.engine.verifiers.randomized import BailOut, Pretest, Sprt
-from consensac.engine.verifiers.serial import Full
-from consensac.engine.verifiers.staged import Staged
+from consensac.methods.optimizers.cov_ransac import PossibleInliers
+from consensac.methods.optimizers.degensac import Degensac
+from consensac.methods.optimizers.lo_ransac import GoldStandard, InnerRansac, IterativeRefit, SimpleRefit
+from consensac.methods.optimizers.narrowing import Narrowing
+from consensac.methods.optimizers.sigma_consensus import SigmaConsensus
+from consensac.methods.parts import Candidate, Optimizer, Polish, Sampler, Score, Stopping, Verifier
+from consensac.methods.polishes.m_estimation import RobustPolish
+from consensac.methods.polishes.qdegsac import Completion
+from consensac.methods.polishes.trimming import Trimming
+from consensac.methods.samplers.exhaustive import Exhaustive
+from consensac.methods.samplers.guided import Weighted
+from consensac.methods.samplers.multiscale import Multiscale
+from consensac.methods.samplers.napsac import Napsac
+from consensac.methods.samplers.progressive_napsac import ProgressiveNapsac
+from consensac.methods.samplers.prosac import Progressive
+from consensac.methods.samplers.uniform import Uniform
+from consensac.methods.scores.counting import InlierCount, WidenedQuadratic
+from consensac.methods.scores.lmeds import LeastQuantile
+from consensac.methods.scores.magsac import Marginal
+from consensac.methods.scores.mlesac import Likelihood, Posterior
+from consensac.methods.scores.msac import TruncatedQuadratic
+from consensac.methods.stopping import FixedCount, ProgressiveStopping, Thorough
+from consensac.methods.verifiers.preemptive import Preemptive
+from consensac.methods.verifiers.randomized import BailOut, Pretest, Sprt
+from consensac.methods.verifiers.serial import Full
+from consensac.methods.verifiers.staged import Staged
 
 __all__ = [
     "BailOut",

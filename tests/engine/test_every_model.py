@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from model_cases import NOISE, THRESHOLD, coverage
 
+from consensac.api.find import search_for
+from consensac.api.options import Options
 from consensac.engine import operations
 from consensac.engine.callbacks import callbacks_for
-from consensac.engine.options import Options
 from consensac.engine.preparation import prepare
-from consensac.fitting import search_for
 
 
 @pytest.mark.parametrize("threshold", [THRESHOLD, None])

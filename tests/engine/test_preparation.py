@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import binom
 
 import consensac as cs
+from consensac.api.options import Options
 from consensac.engine.odds import surprise
-from consensac.engine.options import Options
 from consensac.engine.preparation import prepare
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 import consensac as cs
-from consensac.engine.options import Options
+from consensac.api.options import Options
 from consensac.engine.own_model import as_model
 from consensac.engine.preparation import prepare
 from consensac.parts import Search

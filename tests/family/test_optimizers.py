@@ -7,10 +7,10 @@ from family.family_scenes import OwnLine, bare_search, line_points, matches, var
 import consensac as cs
 from consensac import parts
 from consensac.cli.examples import K, example
-from consensac.engine import refitting
-from consensac.engine.optimizers.possible_inliers import possible_inliers
-from consensac.engine.refitting import Link, refit
-from consensac.engine.scores.marginal import marginal_weights
+from consensac.methods.optimizers import refitting
+from consensac.methods.optimizers.cov_ransac import possible_inliers
+from consensac.methods.optimizers.refitting import Link, refit
+from consensac.methods.scores.magsac import marginal_weights
 
 
 def ready_search(model, *arrays, threshold, name="msac"):

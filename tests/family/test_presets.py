@@ -13,7 +13,7 @@ from consensac import models, parts
 from consensac.cli import main
 from consensac.cli.examples import INLIERS, K, T, example
 from consensac.engine import search
-from consensac.presets import presets
+from consensac.methods.presets import presets
 
 NAMES = [name for name in presets() if name != "default"]
 SAMPLING = [name for name in NAMES if name != "ils"]
@@ -147,7 +147,7 @@ def test_a_fit_with_the_sampson_error_pickles():
 
 
 def test_the_default_method_imports_no_other():
-    script = "import sys, consensac as cs; cs.preset('default'); print('consensac.engine.refitting' in sys.modules)"
+    script = "import sys, consensac as cs; cs.preset('default'); print('consensac.parts' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "False\n"
 
 

@@ -8,7 +8,7 @@ from shape_scenes import cluttered, patch, pipe, ring, segment
 
 import consensac as cs
 from consensac.engine.search import FIRST_BLOCK, Search
-from consensac.models.normals import estimate_normals
+from consensac.models.shapes.normals import estimate_normals
 
 UP = (0, 0, 1)
 

@@ -50,7 +50,7 @@ def compare(
     from consensac import experiments
     from consensac.cli import compare_files
     from consensac.cli.request import Request
-    from consensac.presets import preset
+    from consensac.methods.presets import preset
 
     request = Request(model, columns=columns, decimal=decimal, K=K, K2=K2)
     names = [name.strip() for name in methods.split(",") if name.strip()]

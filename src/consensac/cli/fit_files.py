@@ -42,8 +42,8 @@ def fit_files(request: Request) -> int:
 def _fit_many(request: Request, files: list[str], outputs: list[Outputs]) -> int:
     from tqdm import tqdm
 
-    from consensac.engine.options import Options
-    from consensac.presets import resolve_method
+    from consensac.api.options import Options
+    from consensac.methods.presets import resolve_method
 
     resolve_method(Options(**request.shared_keywords).method)  # A wrong option is told once, not for each file.
     status = 0

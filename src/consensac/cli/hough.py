@@ -56,8 +56,8 @@ def circles(
 ) -> None:
     """Find the circles in an image."""
     from consensac import hough
+    from consensac.hough.circle_transform import radius_range
     from consensac.vision.edges import find_edges, spacing_for_circles
-    from consensac.voting.circles import radius_range
 
     if radius is not None and (min_radius, max_radius) != (None, None):
         raise InputError("give --radius, or --min-radius and --max-radius, but not both")

@@ -28,7 +28,7 @@ def warmup(
 ) -> None:
     """Compile ahead of time, for containers and clusters."""
     from consensac.cli.request import Request
-    from consensac.presets import resolve_method
+    from consensac.methods.presets import resolve_method
 
     presets = [resolve_method(name) for name in methods.split(",")]
     for request in [Request(model) for model in models or MODELS]:

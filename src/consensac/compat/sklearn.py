@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from consensac.api.find import find
+from consensac.api.fit import Fit
+from consensac.api.options import Keywords
 from consensac.engine.arrays import as_column
-from consensac.engine.options import Keywords
 from consensac.errors import InputError, require
-from consensac.fit import Fit
-from consensac.fitting import find
-from consensac.models.linear import MAX_FEATURES, Linear
+from consensac.models.regression.linear import MAX_FEATURES, Linear
 from consensac.numerics.memory import Array
 
 require("sklearn", "sklearn")

@@ -1,12 +1,12 @@
 """A plain RANSAC inside another search."""
 
-from consensac.engine.method import Method
-from consensac.engine.parts import Candidate, Sampler
 from consensac.engine.problem import Problem
-from consensac.engine.samplers.uniform import Uniform
 from consensac.engine.search import Search
-from consensac.engine.verifiers.serial import Full
-from consensac.engine.verifiers.staged import Staged
+from consensac.methods.method import Method
+from consensac.methods.parts import Candidate, Sampler
+from consensac.methods.samplers.uniform import Uniform
+from consensac.methods.verifiers.serial import Full
+from consensac.methods.verifiers.staged import Staged
 
 _QUICK = Method(verifier=Staged(starts=1, share=1.0), optimizer=None)
 _SERIAL = Method(verifier=Full(), optimizer=None)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from consensac.api.options import Options
 from consensac.engine import selection
 from consensac.engine.arrays import as_column
 from consensac.engine.dataset import Dataset
-from consensac.engine.hubs import thin_hubs
 from consensac.engine.model import Model
-from consensac.engine.options import Options
 from consensac.engine.problem import Problem
+from consensac.engine.repeats import thin_hubs
 from consensac.errors import InputError
 from consensac.numerics.memory import Array
 

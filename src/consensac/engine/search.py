@@ -8,13 +8,13 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from consensac.engine.evidence import Evidence
-from consensac.engine.parts import Candidate, Sampler
 from consensac.engine.peaks import FEW, LEEWAY
 from consensac.engine.problem import Parameters, Problem
-from consensac.engine.stopping import samples_for
+from consensac.engine.sample_counts import samples_for
+from consensac.methods.parts import Candidate, Sampler
 
 if TYPE_CHECKING:
-    from consensac.engine.method import Method
+    from consensac.methods.method import Method
 
 FIRST_BLOCK = 32
 ROUNDS = 4  # for a model and its noise to agree

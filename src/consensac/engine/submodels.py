@@ -12,15 +12,15 @@ import numpy as np
 
 from consensac.engine.flats import FLATS, squares_from_flat
 from consensac.engine.inner_search import inner_search
-from consensac.engine.method import Method
 from consensac.engine.model import Submodel
 from consensac.engine.odds import DECISIVE, binomial_odds, log_choose
 from consensac.engine.peaks import LEEWAY, SAME_SCALE
 from consensac.engine.problem import ROWS, Problem
 from consensac.engine.rivals import Rival, settle
-from consensac.engine.samplers.multiscale import Multiscale
-from consensac.engine.samplers.uniform import Uniform
 from consensac.engine.search import FIRST_BLOCK, KEPT, Search
+from consensac.methods.method import Method
+from consensac.methods.samplers.multiscale import Multiscale
+from consensac.methods.samplers.uniform import Uniform
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array, float_bits, scratch
 

@@ -10,15 +10,15 @@ from typing import Any
 
 from tqdm import tqdm
 
-from consensac.engine.method import Method
-from consensac.engine.options import Options
+from consensac.api.options import Options
 from consensac.engine.own_model import as_model
 from consensac.errors import InputError
 from consensac.experiments.comparison import Comparison
 from consensac.experiments.pair import Pair
 from consensac.experiments.running import Round
 from consensac.experiments.sweeps import SETTINGS, Methods, swept_values
-from consensac.presets import resolve_method
+from consensac.methods.method import Method
+from consensac.methods.presets import resolve_method
 from consensac.public import public
 
 MAX_RUNS = 10_000_000

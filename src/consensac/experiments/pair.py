@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from consensac.engine.arrays import as_column, as_numbers
-from consensac.engine.method import Method
 from consensac.errors import InputError
+from consensac.methods.method import Method
 
 THUMBNAIL_HEIGHT = 200
 LEAST_WEIGHT = 1e-3

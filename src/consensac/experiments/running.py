@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from consensac.engine.method import Method
-from consensac.engine.options import Options
+from consensac.api.find import conclude, search_for
+from consensac.api.fit import Fit
+from consensac.api.options import Options
 from consensac.engine.own_model import as_model
 from consensac.engine.search import Search
 from consensac.experiments.held_out import HeldOutError
 from consensac.experiments.pair import Pair
 from consensac.experiments.sweeps import Methods
 from consensac.experiments.trial import QUANTITIES, Trial
-from consensac.fit import Fit
-from consensac.fitting import conclude, search_for
+from consensac.methods.method import Method
 
 
 @dataclass(frozen=True)

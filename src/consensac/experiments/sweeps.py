@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from consensac.engine.method import Method
-from consensac.engine.optimizers.least_squares import IterativeRefit
 from consensac.errors import InputError
 from consensac.experiments.pair import Pair
+from consensac.methods.method import Method
+from consensac.methods.optimizers.lo_ransac import IterativeRefit
 
 Methods = dict[str, Method]
 

@@ -8,13 +8,13 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from consensac.engine.options import Keywords, Options, public_fit
+from consensac.api.find import report
+from consensac.api.fit import Fit
+from consensac.api.options import Keywords, Options, public_fit
 from consensac.engine.own_model import as_model
-from consensac.engine.samplers.napsac import positions
 from consensac.engine.search import Search
 from consensac.errors import InputError
-from consensac.fit import Fit
-from consensac.fitting import report
+from consensac.methods.samplers.napsac import positions
 from consensac.multiple.instances import Instances
 from consensac.multiple.labelling import Instance, Labelling
 from consensac.multiple.moves import add_instances, merge_instances, split_instances

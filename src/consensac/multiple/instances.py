@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from consensac.fit import Fit
+from consensac.api.fit import Fit
 from consensac.numerics.memory import Array
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from consensac.engine.curve import z_order
+from consensac.engine.z_curve import z_order
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array, scratch
 

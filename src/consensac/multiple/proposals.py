@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from consensac.engine.curve import z_order
 from consensac.engine.decision import challenge
-from consensac.engine.samplers.napsac import positions
 from consensac.engine.search import Search
 from consensac.engine.verdict import Status, judge
+from consensac.engine.z_curve import z_order
+from consensac.methods.samplers.napsac import positions
 from consensac.multiple.labelling import Instance
 from consensac.multiple.scene import REFIT, Scene
 from consensac.numerics.memory import Array

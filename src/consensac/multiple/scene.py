@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from consensac.api.options import Options
 from consensac.engine.dataset import Dataset
 from consensac.engine.decision import examine
 from consensac.engine.evidence import Evidence
-from consensac.engine.options import Options
 from consensac.engine.preparation import prepare
 from consensac.engine.problem import Parameters
-from consensac.engine.samplers.multiscale import Multiscale
 from consensac.engine.search import Search
 from consensac.engine.verdict import Status, judge
+from consensac.methods.presets import resolve_method
+from consensac.methods.samplers.multiscale import Multiscale
 from consensac.multiple.labelling import Instance
 from consensac.numerics.memory import Array
-from consensac.presets import resolve_method
 
 _SAMPLER = Multiscale(delay=0)
 REFIT = np.array([(1.0, 4.0, 2, np.inf)] * 2)

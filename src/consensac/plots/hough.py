@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from consensac.hough.results import Detections
 from consensac.io.output import StrPath
 from consensac.plots import saved_figure
 from consensac.plots.drawing import draw_ellipse, show_photograph
-from consensac.voting.results import Detections
 
 SHAPE_COLOUR = "#ff00c8"  # Rare in photographs.
 

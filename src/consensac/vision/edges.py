@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from consensac.hough.checks import check_positive
+from consensac.hough.voters import Edges, marked_pixels
 from consensac.io.images import ImageSource, cv2, read_image
 from consensac.public import public
-from consensac.voting.checks import check_positive
-from consensac.voting.voters import Edges, marked_pixels
 
 WORKING_SIDE = 1200
 BLUR = 1.2

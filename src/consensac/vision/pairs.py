@@ -7,11 +7,11 @@ from typing import Unpack, cast, get_args
 import numpy as np
 
 import consensac as cs
-from consensac.engine.options import Keywords, public_fit
+from consensac.api.options import Keywords, public_fit
 from consensac.errors import InputError
 from consensac.io.images import ImageSource, read_pixels
-from consensac.models.transform import Kind
-from consensac.presets import resolve_method
+from consensac.methods.presets import resolve_method
+from consensac.models.transforms.transform import Kind
 from consensac.vision.features import MAX_FEATURES, Features
 from consensac.vision.matching import MAX_RATIO, FeatureMatches, match_features
 from consensac.vision.planar import facing, size_of

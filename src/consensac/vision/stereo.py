@@ -6,7 +6,7 @@ from typing import Unpack
 import numpy as np
 
 import consensac as cs
-from consensac.engine.options import Keywords, public_fit
+from consensac.api.options import Keywords, public_fit
 from consensac.io.images import ImageSource, read_pixels
 from consensac.vision.matching import FeatureMatches, match_features
 from consensac.vision.planar import Size, corners, magnification, normalizing, transfer

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from consensac.api.streaming import map_in_order
 from consensac.compat.colmap.geometry import Configuration, Pair, Rules, verify_pair
 from consensac.compat.colmap.tables import Images, Tables, open_tables
 from consensac.errors import InputError, require
 from consensac.numerics.memory import Array
 from consensac.public import public
-from consensac.streaming import map_in_order
 
 _COMMIT_SECONDS = 0.25
 _CACHED_IMAGES = 512

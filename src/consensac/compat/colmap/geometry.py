@@ -6,19 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consensac.cameras import find_relative_pose
+from consensac.api.cameras import find_relative_pose
+from consensac.api.find import conclude, search_for
+from consensac.api.fit import Fit
+from consensac.api.options import Options
+from consensac.api.transforms import find_transform
+from consensac.api.two_view import find_fundamental
 from consensac.engine.model import Model
-from consensac.engine.options import Options
-from consensac.engine.stopping import clean_sample_probability, samples_for
+from consensac.engine.sample_counts import clean_sample_probability, samples_for
 from consensac.engine.verdict import Status
 from consensac.errors import InputError, require
-from consensac.fit import Fit
-from consensac.fitting import conclude, search_for
-from consensac.models.fundamental import Fundamental
-from consensac.models.homography import Homography
+from consensac.models.two_view.fundamental import Fundamental
+from consensac.models.two_view.homography import Homography
 from consensac.numerics.memory import Array
-from consensac.transforms import find_transform
-from consensac.two_view import find_fundamental
 
 pycolmap = require("pycolmap", "colmap")
 Configuration = pycolmap.TwoViewGeometryConfiguration

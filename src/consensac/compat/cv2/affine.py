@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from consensac.api.find import find
+from consensac.api.options import Keywords
 from consensac.compat.cv2 import flags
 from consensac.compat.cv2.answers import answer
 from consensac.compat.cv2.arrays import Estimate, into, matched, with_mask
 from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.direct import exact_models
 from consensac.compat.cv2.settings import from_flag, from_params, gives_params, usable_confidence, usable_threshold
-from consensac.engine.options import Keywords
 from consensac.errors import InputError
-from consensac.fitting import find
-from consensac.models.transform import Kind, Transform
+from consensac.methods.presets import resolve_method
+from consensac.models.transforms.transform import Kind, Transform
 from consensac.numerics.memory import Array
-from consensac.presets import resolve_method
 
 _SAMPLES_3D = 1000  # OpenCV's budget, for which it has no argument
 

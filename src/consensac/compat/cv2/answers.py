@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from consensac.api.find import find
+from consensac.api.fit import Fit
+from consensac.api.options import Keywords
 from consensac.engine.model import Model
-from consensac.engine.options import Keywords
 from consensac.engine.verdict import Status
-from consensac.fit import Fit
-from consensac.fitting import find
 from consensac.numerics.memory import Array
 
 Answer = tuple[Any, Array]  # a model or None, and its inliers

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from consensac.api.options import Keywords
 from consensac.compat.cv2 import flags
 from consensac.compat.cv2.answers import answer_or_special_case
 from consensac.compat.cv2.arrays import Estimate, coefficients, matched, with_mask, without_skew
 from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.direct import exact_models
 from consensac.compat.cv2.settings import USAC, from_flag, from_params, gives_params, or_least_median
-from consensac.engine.options import Keywords
-from consensac.models.relative_pose import Motion, RelativePose
-from consensac.models.rotation import Rotation
+from consensac.models.two_view.relative_pose import Motion, RelativePose
+from consensac.models.two_view.rotation import Rotation
 from consensac.numerics.memory import Array
 
 

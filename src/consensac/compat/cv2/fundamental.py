@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from consensac.api.options import Keywords
 from consensac.compat.cv2 import flags
 from consensac.compat.cv2.answers import Answer, answer_or_special_case
 from consensac.compat.cv2.arrays import Estimate, matched, with_mask
@@ -20,10 +21,9 @@ from consensac.compat.cv2.settings import (
     usable_confidence,
     usable_threshold,
 )
-from consensac.engine.options import Keywords
-from consensac.models.epipolar import epipolar_error
-from consensac.models.fundamental import Fundamental
-from consensac.models.homography import Homography
+from consensac.models.two_view.epipolar import epipolar_error
+from consensac.models.two_view.fundamental import Fundamental
+from consensac.models.two_view.homography import Homography
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array, head
 

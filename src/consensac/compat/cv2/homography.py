@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from consensac.api.find import find
+from consensac.api.options import Keywords
 from consensac.compat.cv2.answers import answer
 from consensac.compat.cv2.arrays import Estimate, matched, with_mask
 from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.direct import linear_solutions, whole
 from consensac.compat.cv2.settings import from_flag, from_params, gives_params, usable_threshold
-from consensac.engine.normal_equations import UNBOUNDED
-from consensac.engine.options import Keywords
-from consensac.fitting import find
-from consensac.models.homography import Homography
+from consensac.methods.optimizers.normal_equations import UNBOUNDED
+from consensac.models.two_view.homography import Homography
 from consensac.numerics.memory import Array
 
 

@@ -4,20 +4,20 @@ from typing import Any
 
 import numpy as np
 
+from consensac.api.find import conclude, find, search_for
+from consensac.api.fit import Fit
+from consensac.api.options import Keywords, Options
 from consensac.compat.cv2.answers import Answer, answer, rough_distance
 from consensac.compat.cv2.arrays import coefficients, into, matched, unless_empty, without_skew
 from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.flags import RANSAC, SOLVEPNP_ITERATIVE
 from consensac.compat.cv2.settings import USAC, UsacParams, from_flag, from_params, gives_params
 from consensac.engine.arrays import as_numbers
-from consensac.engine.options import Keywords, Options
 from consensac.errors import InputError
-from consensac.fit import Fit
-from consensac.fitting import conclude, find, search_for
-from consensac.models.absolute_pose import AbsolutePose, Pose
-from consensac.models.camera import Camera
-from consensac.models.rotations import rotation_vector
+from consensac.models.cameras.absolute_pose import AbsolutePose, Pose
+from consensac.models.cameras.camera import Camera
 from consensac.numerics.memory import Array
+from consensac.numerics.so3 import rotation_vector
 
 _SOLVERS = range(9)  # the SOLVEPNP flags, which versions 4 and 5 number differently
 

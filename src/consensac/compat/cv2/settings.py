@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from consensac.api.options import Keywords
 from consensac.compat.cv2 import flags
-from consensac.engine.method import Method
-from consensac.engine.options import Keywords
 from consensac.errors import InputError
+from consensac.methods.method import Method
 
 USAC = frozenset(range(flags.USAC_DEFAULT, flags.USAC_MAGSAC + 1))
 _RANKED = flags.RHO, flags.USAC_PROSAC  # these take the rows to be sorted, best first

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from consensac.engine.arrays import as_column, as_numbers, as_points
 from consensac.errors import InputError
-from consensac.models.lens import Lens
+from consensac.models.cameras.lens import Lens
 
 
 @dataclass(frozen=True)

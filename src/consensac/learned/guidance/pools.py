@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from consensac.cameras import find_relative_pose
-from consensac.engine.method import Method
-from consensac.engine.parts import Sampler
+from consensac.api.cameras import find_relative_pose
+from consensac.api.two_view import find_fundamental
 from consensac.engine.search import Search
 from consensac.learned.guidance.pairs import Pair
-from consensac.two_view import find_fundamental
+from consensac.methods.method import Method
+from consensac.methods.parts import Sampler
 
 
 @dataclass(frozen=True, eq=False)

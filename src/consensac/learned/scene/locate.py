@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 import consensac
-from consensac.engine.options import Keywords, public_fit
+from consensac.api.options import Keywords, public_fit
 from consensac.errors import InputError, require
 from consensac.io.images import ImageSource, read_image
 from consensac.learned.scene.covariance import CellUncertainty

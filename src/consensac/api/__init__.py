@@ -1,0 +1,1 @@
+"""The `find` functions, their keywords and their result."""

@@ -1,0 +1,85 @@
+"""Poses of cameras. `K` is a 3x3 camera matrix, and `distortion` is 4, 5, 8, 12 or 14 coefficients as in OpenCV."""
+
+from typing import Any, Unpack
+
+from numpy.typing import ArrayLike
+
+from consensac.api.find import find
+from consensac.api.fit import Fit
+from consensac.api.options import Keywords, public_fit
+from consensac.models.cameras.absolute_pose import AbsolutePose, Pose
+from consensac.models.cameras.camera import Calibration, Camera
+from consensac.models.two_view.relative_pose import Motion, RelativePose
+from consensac.models.two_view.rotation import Rotation
+from consensac.numerics.memory import Array
+
+
+@public_fit
+def find_relative_pose(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    K1: ArrayLike,
+    K2: ArrayLike | None = None,
+    *,
+    distortion: Any = None,
+    **keywords: Unpack[Keywords],
+) -> Fit[Motion]:
+    """The motion `X2 = R X1 + t` between two calibrated cameras, from `(N, 2)` matches: `.R`, a unit `.t`, and `.E`.
+
+    `K2` defaults to `K1`; `distortion` is one set for both cameras, or a pair. The residual is the Sampson
+    distance in pixels. The covariance is of a rotation vector and t, and has rank 5. A camera that only
+    turns gives "degenerate", and so does a flat scene that two motions explain equally well.
+
+    >>> import numpy as np, consensac as cs
+    >>> X = np.random.default_rng(0).uniform([-2, -2, 4], [2, 2, 8], (50, 3))
+    >>> x1, x2 = 800 * X[:, :2] / X[:, 2:], 800 * (X[:, :2] - [1, 0]) / X[:, 2:]
+    >>> cs.find_relative_pose(x1, x2, np.diag([800, 800, 1])).model.t.round(6) + 0
+    array([-1.,  0.,  0.])
+    """
+    return find(RelativePose(K1, K2, distortion), x1, x2, **keywords)
+
+
+@public_fit
+def find_absolute_pose(
+    x: ArrayLike, X: ArrayLike, K: ArrayLike, *, distortion: ArrayLike | None = None, **keywords: Unpack[Keywords]
+) -> Fit[Pose]:
+    """The pose with `x ~ K (R X + t)`, from `(N, 2)` pixels and `(N, 3)` points: `.R`, `.t` and `.center`.
+
+    `K` is the 3x3 camera matrix, and `distortion` is 4, 5, 8, 12 or 14 coefficients as in OpenCV.
+    The residual is the reprojection distance in pixels. The covariance is of a rotation vector and the centre.
+
+    >>> import numpy as np, consensac as cs
+    >>> X = np.random.default_rng(0).uniform(-2, 2, (50, 3))
+    >>> x = 800 * X[:, :2] / (X[:, 2:] + 6)
+    >>> cs.find_absolute_pose(x, X, np.diag([800, 800, 1])).model.t.round(6) + 0
+    array([0., 0., 6.])
+    """
+    return find(AbsolutePose(K, distortion), x, X, **keywords)
+
+
+@public_fit
+def find_rotation(
+    x1: ArrayLike,
+    x2: ArrayLike,
+    K1: ArrayLike,
+    K2: ArrayLike | None = None,
+    *,
+    distortion: Any = None,
+    **keywords: Unpack[Keywords],
+) -> Fit[Array]:
+    """The 3x3 rotation with `x2 ~ K2 R K1^-1 x1`, of a camera that only turns, from `(N, 2)` matches.
+
+    `K2` defaults to `K1`; `distortion` is one set for both cameras, or a pair. The residual is the transfer
+    distance in image 2. The covariance is of a rotation vector.
+    """
+    return find(Rotation(K1, K2, distortion), x1, x2, **keywords)
+
+
+@public_fit
+def find_camera(x: ArrayLike, X: ArrayLike, **keywords: Unpack[Keywords]) -> Fit[Calibration]:
+    """The camera `x ~ P X`, `P = K [R | t]`, from `(N, 2)` pixels and `(N, 3)` points: `.P`, `.K`, `.R`, `.t`.
+
+    The residual is the reprojection distance. The covariance is of fx, skew, cx, fy, cy, a rotation vector
+    and the centre. Points on one plane do not determine a camera, and give "degenerate".
+    """
+    return find(Camera(), x, X, **keywords)

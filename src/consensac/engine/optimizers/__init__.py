@@ -1,1 +1,0 @@
-"""Ways to improve a model: during the search, and at its end."""

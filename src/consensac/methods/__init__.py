@@ -1,0 +1,1 @@
+"""Methods, and the parts that they are made of."""

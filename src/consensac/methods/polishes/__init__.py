@@ -1,0 +1,1 @@
+"""Ways to turn the best model into the one that is returned."""

@@ -1,0 +1,72 @@
+"""PROSAC (Chum and Matas 2005): sample from the best rows first, and from ever more of them."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from consensac.engine.search import Search
+from consensac.methods.parts import Sampler
+from consensac.methods.samplers.uniform import fill_distinct
+from consensac.numerics.kernel import inline, kernel
+from consensac.numerics.memory import Array
+from consensac.numerics.random import scramble
+
+
+@dataclass(frozen=True)
+class Progressive(Sampler):
+    """PROSAC (Chum and Matas 2005): samples from the best rows first, and from ever more of them.
+
+    `horizon` is the paper's T_N: about that many samples on, sampling is uniform. None is the budget.
+
+    With `explore`, one sample in so many is uniform from the start, in case the ranking misleads.
+    """
+
+    horizon: int | None = None
+    explore: int = 0
+    guide: ClassVar[str] = "quality"
+
+    def draw(self, search: Search, first: int, count: int) -> Array:
+        problem = search.problem
+        samples = np.empty((count, problem.model.sample_size), np.int64)
+        _draw(search.key, first, problem.places, self.horizon_for(search), self.explore, samples)
+        return samples
+
+    def horizon_for(self, search: Search) -> int:
+        return self.horizon or min(search.budget, 200_000)
+
+
+@inline
+def first_expectation(horizon: int, size: int, rows: int) -> float:
+    """T_n, how many of `horizon` uniform samples would lie within the pool, for a pool of one sample's size."""
+    expected = float(horizon)
+    for member in range(size):
+        expected *= (size - member) / (rows - member)
+    return expected
+
+
+@inline
+def growth(expected: float, due: int, pool: int, size: int) -> tuple[float, int]:
+    """T_n and T'_n, the number of the pool's last sample, from those of the pool before."""
+    more = expected * size / (pool - size)
+    return expected + more, due + math.ceil(more)
+
+
+@kernel
+def _draw(key: int, first: int, ranking: Array, horizon: int, explore: int, samples: Array) -> None:
+    size = pool = samples.shape[1]
+    expected, due = first_expectation(horizon, size, len(ranking)), 1
+    for index in range(len(samples)):
+        while first + index >= due and pool < len(ranking):
+            pool += 1
+            expected, due = growth(expected, due, pool, size)
+        sample = samples[index]
+        if explore and (first + index + 1) % explore == 0:
+            fill_distinct(scramble(key, first + index), len(ranking), sample, size)
+            continue
+        forced = first + index < due  # a pool's samples all hold its newest row, so that none is drawn twice
+        sample[size - 1] = pool - 1
+        fill_distinct(scramble(key, first + index), pool - forced, sample, size - forced)
+        for member in range(size):
+            sample[member] = ranking[sample[member]]

@@ -1,0 +1,119 @@
+"""Stopping rules beside the standard one, which is `parts.Stopping`."""
+
+import math
+from dataclasses import dataclass
+
+from consensac.engine.sample_counts import clean_sample_probability, samples_for
+from consensac.engine.search import Search
+from consensac.errors import InputError
+from consensac.methods.parts import Stopping
+from consensac.methods.samplers.prosac import Progressive, first_expectation, growth
+from consensac.methods.scores.lmeds import LeastQuantile
+from consensac.numerics.kernel import kernel
+from consensac.numerics.memory import Array
+
+_DEVIATIONS = 1.645  # chance passes so many standard deviations one time in twenty: the paper's psi
+
+
+@dataclass(frozen=True)
+class FixedCount(Stopping):
+    """A fixed number of trials, as in preemptive RANSAC (Nister 2003).
+
+    Exactly so many samples, or `max_samples` if that is fewer. The call's confidence plays no part.
+    """
+
+    samples: int
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.samples, int) and self.samples >= 0):
+            raise InputError(f"samples must be a whole number from zero, not {self.samples!r}")
+
+    def required(self, search: Search) -> float:
+        return self.samples
+
+
+@dataclass(frozen=True)
+class Thorough(Stopping):
+    """LMedS's number of samples (Rousseeuw 1984), raised on small data.
+
+    It is for `LeastQuantile`, where only h rows are known to be inliers and a clean sample is not yet a good one.
+
+    It draws enough for the confidence at that inlier count, and on small data goes on until it has
+    computed about `work` residuals. Where that covers every sample, it asks for just so many.
+    """
+
+    work: int = 2_000_000
+
+    def check(self, search: Search) -> None:
+        if not isinstance(search.method.score, LeastQuantile):
+            raise InputError("Thorough stopping needs the LeastQuantile score")
+
+    def required(self, search: Search) -> float:
+        problem = search.problem
+        affordable = self.work // problem.count if problem.compiled else 0
+        every = math.comb(problem.count, problem.model.sample_size)
+        return every if every <= affordable else max(affordable, samples_for(self.success(search), search.confidence))
+
+    def success(self, search: Search) -> float:
+        problem, score = search.problem, search.method.score
+        assert isinstance(score, LeastQuantile)
+        if problem.count < problem.model.sample_size:
+            return 0.0
+        clean = clean_sample_probability(score.rank(problem), problem.count, problem.model.sample_size)
+        return clean * search.method.verifier.survival(search)
+
+
+@dataclass(frozen=True)
+class ProgressiveStopping(Stopping):
+    """PROSAC's rule (Chum and Matas 2005): enough samples for some number of the best rows.
+
+    Those rows must be `least_rows` or more, must hold the samples that they call for, and must have more inliers
+    than a wrong model gets, which a row supports with probability `chance`.
+    """
+
+    chance: float = 0.05
+    least_rows: int = 20
+
+    def __post_init__(self) -> None:
+        if not 0 < self.chance < 1:
+            raise InputError(f"chance must be between 0 and 1, not {self.chance}")
+
+    def check(self, search: Search) -> None:
+        if not isinstance(search.sampler, Progressive):
+            raise InputError("ProgressiveStopping needs the Progressive sampler, and so quality")
+
+    def success(self, search: Search) -> float:
+        problem, sampler = search.problem, search.sampler
+        assert isinstance(sampler, Progressive)
+        if search.best is None:
+            return 0.0
+        among_the_best = _best_success(
+            problem.squares(search.best.parameters), search.threshold, problem.places,
+            problem.model.sample_size, sampler.horizon_for(search), self.chance, self.least_rows,
+            search.method.verifier.survival(search), float(search.confidence),
+        )  # fmt: skip
+        return max(among_the_best, super().success(search))
+
+
+@kernel
+def _best_success(
+    squares: Array, threshold: float, ranking: Array, size: int, horizon: int, chance: float, least_rows: int,
+    survival: float, confidence: float,
+) -> float:  # fmt: skip
+    """The highest probability of a clean sample in any pool that qualifies."""
+    expected, due, inliers, best = first_expectation(horizon, size, len(ranking)), 1, 0, 0.0
+    for pool in range(1, len(ranking) + 1):
+        inlying = squares[ranking[pool - 1]] <= threshold * threshold
+        inliers += inlying
+        if pool <= size:
+            continue
+        expected, due = growth(expected, due, pool, size)
+        by_chance = (pool - size) * chance
+        if pool < least_rows or inliers - size - 0.5 < by_chance + _DEVIATIONS * math.sqrt(by_chance * (1 - chance)):
+            continue
+        success = survival
+        for member in range(size):
+            success *= (inliers - member) / (pool - member)
+        if success > best and due * math.log1p(-success) <= math.log1p(-confidence):
+            best = success
+    return best

@@ -1,0 +1,1 @@
+"""Cameras, their lenses, and their poses among known points."""

@@ -1,0 +1,131 @@
+"""The pose of a calibrated camera, from three matches between pixels and known points."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from consensac.engine.dataset import Dataset, Frame
+from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.problem import Problem
+from consensac.models.cameras.lens import OPTICS, Lens
+from consensac.models.cameras.reprojection import reprojection
+from consensac.models.solvers.p3p import solve_p3p
+from consensac.numerics.algebra import cofactors, cross, dot
+from consensac.numerics.kernel import callback, inline, kernel
+from consensac.numerics.lanes import Vector
+from consensac.numerics.memory import Array, head, put, scratch
+from consensac.numerics.so3 import mapped, rotation_vector, transposed, turned
+from consensac.numerics.vectors import minus, plus, times
+
+_FLAT = 0.002  # the share of the points' variance that is across their plane
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """A camera's pose: the world's point X is `R X + t` in the camera's frame."""
+
+    R: Array
+    t: Array
+
+    @property
+    def center(self) -> Array:
+        """Where the camera is in the world."""
+        return -self.t @ self.R
+
+
+def pose_difference(pose: Pose, reference: Pose) -> Array:
+    """The rotation vector of `R R0'`, then the shift of the centre, which unlike t's is the same for any origin."""
+    return np.concatenate([rotation_vector(pose.R @ reference.R.T), pose.center - reference.center])
+
+
+@callback
+def _move(pose: Array, constants: Array, step: Array, moved: Array) -> None:
+    put(moved, turned(head(pose, 9), head(step, 3)) + plus(head(pose, 12)[9:], head(step, 6)[3:]))
+
+
+@cache
+def _formulas(distorted: bool) -> Formulas:
+    error, gradients = reprojection(distorted)
+
+    @inline
+    def residual(pose: Vector, lens: Vector, row: Vector) -> Vector:
+        return error(lens, plus(mapped(pose, row[2:]), pose[9:]), row[0], row[1])
+
+    @inline
+    def jacobian(pose: Vector, lens: Vector, row: Vector) -> Vector:
+        rotated = mapped(pose, row[2:])
+        of_u, of_v = gradients(lens, plus(rotated, pose[9:]))
+        return cross(rotated, of_u) + of_u, cross(rotated, of_v) + of_v
+
+    return Formulas(
+        solve_p3p, residual, jacobian, _move,
+        columns=5, size=12, step_size=6, constant_count=OPTICS[distorted].size, max_solutions=4,
+    )  # fmt: skip
+
+
+class AbsolutePose(Model):
+    """`x ~ K (R X + t)`, with X in front of the camera. The residual is the reprojection distance in pixels."""
+
+    name = "camera pose"
+    sides = Side("x", 2, span=1, normalized=False), Side("X", 3, span=2)
+    sample_size, freedom, residual_dimension = 3, 6, 2
+    max_samples = 100_000
+    measured_side = 0
+    matched = True
+    ambiguity = ", as a small flat target allows"
+
+    def __init__(self, K: Any, distortion: Any = None) -> None:
+        self.lens = Lens(K, distortion)
+
+    @property
+    def formulas(self) -> Formulas:  # type: ignore[override]
+        return _formulas(self.lens.distorted)
+
+    def load(self, *arrays: Any) -> Dataset:
+        (x, X), lens = self.checked(arrays), self.lens
+        return Dataset(self, [lens.rays(x), X], np.array(lens.constants(lens.focal, lens.distorted)), lens.focal)
+
+    def export(self, parameters: Array, frame: Frame) -> Pose:
+        R = parameters[:9].reshape(3, 3).copy()
+        return Pose(R, frame.scale[2] * parameters[9:] - R @ frame.centre[2:])
+
+    def difference(self, model: Pose, reference: Pose) -> Array:
+        return pose_difference(model, reference)
+
+    def rivals(self, problem: Problem, parameters: Array, threshold: float) -> list[Array]:
+        """A flat target, tilted the other way, looks almost the same (Schweighofer and Pinz 2006)."""
+        mirrored = np.empty(12)
+        return [mirrored] if _mirror(parameters, problem.fine, problem.squares(parameters), threshold, mirrored) else []
+
+
+@kernel
+def _mirror(pose: Array, table: Array, squares: Array, threshold: float, mirrored: Array) -> bool:
+    """If the inliers are flat, reflect their normal in the line of sight to their centre."""
+    sums, count = scratch(0.0, 4, 3), 0
+    for row in range(min(len(squares), 1024)):
+        if squares[row] <= threshold * threshold:
+            count += 1
+            for i in range(3):
+                sums[3, i] += table[2 + i, row]
+                for j in range(3):
+                    sums[i, j] += table[2 + i, row] * table[2 + j, row]
+    centre = times(head(sums[3], 3), 1 / count)
+    for i in range(3):
+        put(sums[i], minus(head(sums[i], 3), times(head(sums[3], 3), centre[i])))
+    scatter = head(sums, 9)
+    C = cofactors(scatter)  # of flat points, a multiple of n n'
+    normal = C[0:3] if C[0] >= max(C[4], C[8]) else C[3:6] if C[4] >= C[8] else C[6:9]
+    R = head(pose, 9)
+    sight = plus(mapped(R, centre), head(pose, 12)[9:])
+    M = transposed(_reflected(transposed(_reflected(R, normal)), sight))
+    put(mirrored, M + minus(sight, mapped(M, centre)))
+    return dot(scatter, C) < _FLAT * (C[0] + C[4] + C[8]) * (scatter[0] + scatter[4] + scatter[8])
+
+
+@inline
+def _reflected(M: Vector, normal: Vector) -> Vector:
+    """Each row, reflected in a plane."""
+    a, b, c = times(mapped(M, normal), 2 / dot(normal, normal))
+    return minus(M[0:3], times(normal, a)) + minus(M[3:6], times(normal, b)) + minus(M[6:9], times(normal, c))

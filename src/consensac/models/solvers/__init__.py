@@ -1,0 +1,1 @@
+"""Minimal solvers that are too long to stand beside their models."""

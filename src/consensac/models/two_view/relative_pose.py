@@ -1,0 +1,181 @@
+"""The motion between two calibrated cameras, from five matches. Its parameters are R and a unit t."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from consensac.engine.dataset import Dataset, Frame
+from consensac.engine.model import Formulas, Model, Side, Submodel
+from consensac.engine.problem import Problem
+from consensac.models.cameras.lens import OPTICS, lens_pair
+from consensac.models.solvers.motion import flow, in_front, solve_direction, solve_motion
+from consensac.models.two_view.epipolar import sampson, sampson_jacobian
+from consensac.models.two_view.planar_motion import facing, twin_motions
+from consensac.models.two_view.rotation import Rotation
+from consensac.numerics.algebra import cross, dot
+from consensac.numerics.kernel import callback, inline
+from consensac.numerics.lanes import Vector, where
+from consensac.numerics.memory import Array, head, put
+from consensac.numerics.so3 import (
+    mapped,
+    rotation_vector,
+    times_transposed,
+    transposed,
+    turned,
+)
+from consensac.numerics.vectors import minus, plus, times
+
+# Noise can put a far point beyond infinity. So much parallax the wrong way is forgiven, whichever is less.
+_FORGIVEN_PIXELS, _FORGIVEN_RADIANS = 3.0, 0.005
+_ROUGHNESS = 4.0  # of a twin before it is refined, in thresholds
+_VAGUE = math.radians(5)  # three such deviations reach a clearly different motion
+_ONLY_TURNS = "a rotation explains the matches: the camera did not move or only turned, so t is unknown"
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """From the first camera's frame to the second's: `X2 = R X1 + t`, with t of unit length."""
+
+    R: Array
+    t: Array
+
+    @property
+    def E(self) -> Array:
+        """The essential matrix `[t]x R`."""
+        x, y, z = self.t.tolist()
+        return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]) @ self.R
+
+
+@inline
+def _tangents(t: Vector) -> Vector:
+    """Two unit vectors at right angles to t and to each other (Duff et al. 2017)."""
+    sign = math.copysign(1.0, t[2])
+    a = -1 / (sign + t[2])
+    b = t[0] * t[1] * a
+    return (1 + sign * t[0] * t[0] * a, sign * b, -sign * t[0]), (b, sign + t[1] * t[1] * a, -t[1])
+
+
+@callback
+def _move(pose: Array, constants: Array, step: Array, moved: Array) -> None:
+    t = head(pose, 12)[9:]
+    first, second = _tangents(t)
+    t = plus(t, plus(times(first, step[3]), times(second, step[4])))
+    put(moved, turned(head(pose, 9), head(step, 3)) + times(t, dot(t, t) ** -0.5))
+
+
+@cache
+def _formulas(distorted: bool) -> Formulas:
+    """The constants are the squared parallax to forgive, and then the two lenses."""
+    spread, second_lens = OPTICS[distorted].spread, 1 + OPTICS[distorted].size
+
+    @inline
+    def distance(pose: Vector, constants: Vector, row: Vector) -> Vector:
+        """The Sampson distance in the images' own pixels, with the factor and the motion behind it."""
+        ray, (px, py), (dx, dy) = flow(pose, row)
+        normal = -dy, dx, row[2] * pose[10] - row[3] * pose[9]
+        a1, b1, _ = mapped(transposed(pose), normal)
+        a2, b2, _ = cross(pose[9:], ray)
+        xx1, xy1, yy1 = spread(constants[1:second_lens], row[0], row[1])
+        xx2, xy2, yy2 = spread(constants[second_lens:], row[2], row[3])
+        motion = xx1 * a1 + xy1 * b1, xy1 * a1 + yy1 * b1, xx2 * a2 + xy2 * b2, xy2 * a2 + yy2 * b2
+        return (*sampson(px * dy - py * dx, (a1, b1, a2, b2), motion), motion)
+
+    @inline
+    def residual(pose: Vector, constants: Vector, row: Vector) -> Vector:
+        return (where(in_front(pose, row, constants[0]), distance(pose, constants, row)[0], np.nan),)
+
+    @inline
+    def jacobian(pose: Vector, constants: Vector, row: Vector) -> Vector:
+        signed, factor, motion = distance(pose, constants, row)
+        G, t = times_transposed(sampson_jacobian(row, motion, signed, factor), pose), pose[9:]  # by the entries of E R'
+        by_t, (first, second) = (G[7] - G[5], G[2] - G[6], G[3] - G[1]), _tangents(t)
+        return ((*minus(mapped(G, t), times(t, G[0] + G[4] + G[8])), dot(by_t, first), dot(by_t, second)),)
+
+    return Formulas(
+        solve_motion, residual, jacobian, _move,
+        columns=4, size=12, step_size=5, constant_count=2 * second_lens - 1, max_solutions=10,
+    )  # fmt: skip
+
+
+class RelativePose(Model):
+    """`X2 = R X1 + t`, with points in front of both cameras. The residual is the Sampson distance in pixels."""
+
+    name = "relative pose"
+    sides = Side("x1", 2, span=2, normalized=False), Side("x2", 2, span=2, normalized=False)
+    sample_size, freedom, residual_dimension = 5, 5, 1
+    max_samples = 100_000
+    matched = True
+    ambiguity = ", as a flat scene or a narrow view allows"
+
+    def __init__(self, K1: Any, K2: Any = None, distortion: Any = None) -> None:
+        self.lenses = lens_pair(K1, K2, distortion)
+        self._distorted = self.lenses[0].distorted or self.lenses[1].distorted
+
+    @property
+    def formulas(self) -> Formulas:  # type: ignore[override]
+        return _formulas(self._distorted)
+
+    def load(self, *arrays: Any) -> Dataset:
+        (x1, x2), (first, second) = self.checked(arrays), self.lenses
+        forgiven = min(_FORGIVEN_PIXELS / min(first.focal, second.focal), _FORGIVEN_RADIANS)
+        lenses = first.constants(second.focal, self._distorted) + second.constants(second.focal, self._distorted)
+        return Dataset(self, [first.rays(x1), second.rays(x2)], np.array([forgiven**2, *lenses]), second.focal)
+
+    def export(self, parameters: Array, frame: Frame) -> Motion:
+        return Motion(parameters[:9].reshape(3, 3).copy(), parameters[9:].copy())
+
+    def difference(self, model: Motion, reference: Motion) -> Array:
+        """The rotation vector of `R R0'`, then `t - t0`."""
+        return np.concatenate([rotation_vector(model.R @ reference.R.T), model.t - reference.t])
+
+    def oriented(self, problem: Problem, parameters: Array, threshold: float) -> Array:
+        """Where all parallax is small enough to be forgiven, t and -t have the same residuals."""
+        ahead = facing(parameters, problem.constants[0], problem.fine, problem.squares(parameters), threshold)
+        return parameters if ahead else np.append(parameters[:9], -parameters[9:])
+
+    def rivals(self, problem: Problem, parameters: Array, threshold: float) -> list[Array]:
+        twins, squares = np.empty((2, 12)), problem.squares(parameters)
+        twin_motions(parameters, problem.fine, squares, threshold, twins)
+        held = problem.measure(parameters, threshold)[1]
+        return [twin for twin in twins if 2 * problem.measure(twin, _ROUGHNESS * threshold)[1] > held]
+
+    def degeneracy(self, problem: Problem, parameters: Array, threshold: float) -> str | None:
+        """Along a valley that long, the covariance says little, and other minima hide."""
+        information, variance = problem.information(parameters, threshold)
+        values, vectors = np.linalg.eigh(information)
+        deviation = math.sqrt(variance * (vectors[3:] ** 2 / np.maximum(values, 1e-15 * values[-1])).sum())
+        if deviation < _VAGUE:
+            return None
+        return f"too little parallax, or too narrow a view: t is uncertain by {math.degrees(deviation):.0f} degrees"
+
+    def submodels(self) -> tuple[Submodel, ...]:
+        def completion(constants: Array, R: Array) -> tuple[Model, Array]:
+            return _KnownRotation(self._distorted), np.append(constants, R)
+
+        # A distance in image 2 holds the noise of both images.
+        rotation, magnification = (
+            Rotation.between(self.lenses),
+            math.hypot(1, self.lenses[1].focal / self.lenses[0].focal),
+        )
+        return (Submodel(rotation, rotation.constants, 2, _ONLY_TURNS, magnification, completion),)
+
+
+class _KnownRotation(RelativePose):
+    """The motion from two matches, where R follows the constants."""
+
+    sample_size = 2
+
+    def __init__(self, distorted: bool) -> None:
+        self._distorted = distorted
+
+    @property
+    def formulas(self) -> Formulas:  # type: ignore[override]
+        return _known_rotation_formulas(self._distorted)
+
+
+@cache
+def _known_rotation_formulas(distorted: bool) -> Formulas:
+    return replace(_formulas(distorted), solve=solve_direction, max_solutions=1)

@@ -1,1 +1,0 @@
-"""Hough transforms. Their public names are in `consensac.hough`."""
