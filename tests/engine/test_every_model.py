@@ -6,11 +6,9 @@ import numpy as np
 import pytest
 from model_cases import NOISE, THRESHOLD, coverage
 
-from consensac.api.find import search_for
+from consensac.api.calls import prepare, search_for
 from consensac.api.options import Options
-from consensac.engine import operations
 from consensac.engine.callbacks import callbacks_for
-from consensac.engine.preparation import prepare
 
 
 @pytest.mark.parametrize("threshold", [THRESHOLD, None])
@@ -63,12 +61,12 @@ def test_jacobian_agrees_with_finite_differences(model_case):
 
         def move(parameters, step, callbacks=callbacks):
             moved = np.empty_like(parameters)
-            operations.move(callbacks.move, parameters, problem.constants, step, moved)
+            callbacks.move(parameters, problem.constants, step, moved)
             return moved
 
         def system(parameters, callbacks=callbacks, size=size):
             packed = np.empty((size + 1) * (size + 2) // 2)
-            operations.linearize(callbacks.linearize, parameters, problem.constants, problem.fine, 1e3, 0.0, packed)
+            callbacks.linearize(parameters, problem.constants, problem.fine, problem.count, 1e3, 0.0, packed)
             return packed
 
         start = move(search.best.parameters, rng.normal(0, 1e-3, size))

@@ -7,9 +7,9 @@ import pytest
 from scipy.stats import binom
 
 import consensac as cs
+from consensac.api.calls import prepare
 from consensac.api.options import Options
 from consensac.engine.odds import surprise
-from consensac.engine.preparation import prepare
 
 
 def test_pruning_keeps_the_best_two_distinct_matches_of_each_point():

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 import consensac as cs
+from consensac.api.calls import prepare
 from consensac.api.options import Options
 from consensac.engine.own_model import as_model
-from consensac.engine.preparation import prepare
-from consensac.parts import Search
+from consensac.engine.state import begin
 
 TURN = np.array([[0.96, 0, 0.28], [0, 1, 0], [-0.28, 0, 0.96]])
 
@@ -58,5 +58,5 @@ def bare_search(model, *arrays, method, threshold, budget=1000, seed=0, **keywor
     """A search that has not run yet."""
     dataset, options = as_model(model).load(*arrays), Options(**keywords)
     problem = prepare(dataset, options, False, seed)
-    sampler = method.sampler_for(options.guide)
-    return Search(problem, method, sampler, threshold / dataset.unit, budget, 0.99, seed, math.inf)
+    problem.keep_alive(method)
+    return begin(problem, method.parts_for(options.guide), threshold / dataset.unit, budget, 0.99, seed, math.inf)

@@ -7,15 +7,15 @@ from family.family_scenes import OwnLine, bare_search, line_points, matches, var
 import consensac as cs
 from consensac import parts
 from consensac.cli.examples import K, example
-from consensac.methods.optimizers import refitting
+from consensac.engine.search import ransac
 from consensac.methods.optimizers.cov_ransac import possible_inliers
-from consensac.methods.optimizers.refitting import Link, refit
+from consensac.methods.optimizers.refitting import PLAIN, refit
 from consensac.methods.scores.magsac import marginal_weights
 
 
 def ready_search(model, *arrays, threshold, name="msac"):
     search = bare_search(model, *arrays, method=cs.preset(name), threshold=threshold)
-    search.run()
+    ransac(search)
     return search
 
 
@@ -41,7 +41,7 @@ def test_least_squares_for_f_is_the_eight_point_algorithm(weighted):
     if weighted:
         equations /= np.linalg.norm(np.hstack([(a @ F.T)[:, :2], (b @ F)[:, :2]]), axis=1, keepdims=True)
     U, values, Vt = np.linalg.svd(np.linalg.svd(equations)[2][-1].reshape(3, 3))
-    fitted = refit(search, start, (Link(weighted=weighted),)).parameters
+    fitted = refit(search, start, np.array([(1, np.inf, 1, weighted)])).parameters
     assert same_direction(fitted, (second.T @ (U * (values * [1, 1, 0])) @ Vt @ first).ravel(), 1e-4)
     assert abs(np.linalg.det(fitted.reshape(3, 3))) < 1e-12
 
@@ -57,7 +57,7 @@ def test_least_squares_is_the_direct_linear_transform(kind):
     (point, inward), (image, outward) = sides[::-1] if kind == "camera" else sides
     equations = np.block([[point, 0 * point, -image[:, :1] * point], [0 * point, point, -image[:, 1:2] * point]])
     expected = np.linalg.inv(outward) @ np.linalg.svd(equations)[2][-1].reshape(3, -1) @ inward
-    assert same_direction(refit(search, start, (Link(),)).parameters, expected.ravel(), 1e-5)
+    assert same_direction(refit(search, start, PLAIN).parameters, expected.ravel(), 1e-5)
 
 
 def test_the_gold_standard_is_least_squares_on_the_inliers():
@@ -135,11 +135,17 @@ def test_the_fits_are_those_of_algorithm_2():
     assert len(sizes_of_fits(parts.InnerRansac(hashing=True))) < 35
 
 
-def test_hashing_cuts_compiled_chains_short(monkeypatch):
-    counts, run_chains = [], refitting._run_chains
-    monkeypatch.setattr(refitting, "_run_chains", lambda *given: counts.append(run_chains(*given)) or counts[-1])
-    plain, hashed = (cs.find_line(line_points(), threshold=0.6, method=name) for name in ("lo", "lo#"))
-    assert counts[:3] == [1, 60, 1] and counts[3] < 35
+def test_hashing_cuts_compiled_chains_short():
+    class Counting(parts.Score):
+        scored = 0
+
+        def gain(self, squares, search):
+            self.scored += search.samples >= search.needed  # only the optimizer scores after the last sample
+            return np.maximum(1 - squares / search.threshold**2, 0).sum()
+
+    methods = [varied(name, score=Counting(), stopping=parts.FixedCount(50), verdict=False) for name in ("lo", "lo#")]
+    plain, hashed = (cs.find_line(line_points(), threshold=0.6, method=method) for method in methods)
+    assert methods[0].score.scored == 1 + 60 and methods[1].score.scored < 36
     assert np.array_equal(plain.inliers, hashed.inliers)
 
 

@@ -1,8 +1,10 @@
 """What every named method promises."""
 
+import copy
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,8 +14,7 @@ import consensac as cs
 from consensac import models, parts
 from consensac.cli import main
 from consensac.cli.examples import INLIERS, K, T, example
-from consensac.engine import search
-from consensac.methods.presets import presets
+from consensac.methods.presets import presets, resolve_method
 
 NAMES = [name for name in presets() if name != "default"]
 SAMPLING = [name for name in NAMES if name != "ils"]
@@ -38,8 +39,8 @@ ONLY_FOR = {"degensac": {"fundamental"}, "qdegsac": {"homography", "fundamental"
 ONLY_FOR["covransac"] = set(MODELS) - {"own"}
 
 
-def fit_with(name, model, *arrays, **keywords):
-    return cs.find(model, *arrays, method=name, **guide_for(cs.preset(name), len(arrays[0])), **keywords)
+def fit_with(method, model, *arrays, **keywords):
+    return cs.find(model, *arrays, method=method, **guide_for(resolve_method(method), len(arrays[0])), **keywords)
 
 
 @pytest.mark.parametrize("kind", MODELS)
@@ -68,8 +69,9 @@ def test_the_size_of_a_block_changes_nothing(name, monkeypatch):
     for seed in range(3):
         outcomes = []
         for block in 1, 7, 32, 1000:
-            monkeypatch.setattr(search, "FIRST_BLOCK", block)
-            fit = fit_with(name, models.Fundamental(), x1, x2, threshold=1.0, max_samples=1500, seed=seed)
+            verifier = copy.copy(cs.preset(name).verifier)
+            object.__setattr__(verifier, "block", verifier.block or block)
+            fit = fit_with(replace(cs.preset(name), verifier=verifier), models.Fundamental(), x1, x2, threshold=1.0, max_samples=1500, seed=seed)
             outcomes.append((fit.samples, fit.local_optimizations, fit.confidence, fit.residuals.tobytes()))
         assert len(set(outcomes)) == 1
 

@@ -29,14 +29,15 @@ def pass_rates(verifier, shuffles=40, copies=50):
         method = varied("msac", verifier=verifier, score=score)
         search = bare_search(cs.models.Line(), points, method=method, threshold=1.0, seed=seed)
         problem, places = search.problem, search.problem.places
-        good = problem.solve(places[None, :2]).parameters[0]
+        good = problem.solve(places[None, :2]).parameters[0].copy()
         search.record = search.best = parts.Candidate(good, 1.0, problem.measure(good, search.threshold)[1])
         for parameters in (
             problem.solve(places[500:][: 2 * copies].reshape(-1, 2)).parameters,
             np.tile(good, (copies, 1)),
         ):
             score.passed, search.hypotheses = 0, search.hypotheses + copies
-            assert not list(verifier.contenders(search, Hypotheses(parameters, np.arange(copies)), copies))
+            verifier.contenders(search, Hypotheses(parameters=parameters, origins=np.arange(copies)), copies)
+            assert search.record.score == 1
             rates.append(score.passed / copies)
     return np.mean(rates[1::2]), np.mean(rates[::2]), verifier.survival(search)
 

@@ -7,7 +7,7 @@ from scipy.optimize import least_squares
 from shape_scenes import cluttered, patch, pipe, ring, segment
 
 import consensac as cs
-from consensac.engine.search import FIRST_BLOCK, Search
+from consensac.engine.search import FIRST_BLOCK
 from consensac.models.shapes.normals import estimate_normals
 
 UP = (0, 0, 1)
@@ -122,14 +122,23 @@ def test_a_plane_between_two_steps_of_a_grid_keeps_both(rng):
 def test_extra_searches_keep_to_the_limits(rng, monkeypatch):
     wall = patch(rng, (0, 0, 0), (40, 0, 0), (0, 40, 0), 3000, noise=0.1)
     points, _ = cluttered(rng, [wall, ring(rng, (70, 20, 30), 5, 150, noise=0.1)], 500)
-    draws, run = [], Search.run
-    monkeypatch.setattr(Search, "run", lambda search, *pause: (run(search, *pause), draws.append(search.samples)))
+    draws = []
+
+    class Watched(cs.parts.Multiscale):
+        def draw(self, search, first, count):
+            draws.append((first, count))
+            return super().draw(search, first, count)
+
+    for delay in 0, Watched.delay:
+        parts = cs.preset("default").parts_for(None, True, delay)
+        monkeypatch.setattr(parts, "sampler", Watched(delay).slots)
+        monkeypatch.setattr(parts.thorough, "sampler", Watched(0).slots)
     assert cs.find_sphere(points, radius_range=(3, 8), max_samples=300).samples <= 300
     assert all(fit.samples <= 300 for fit in cs.find_multiple(cs.models.Plane(), points, max_samples=300).fits)
-    assert max(draws) <= 300
+    assert max(map(sum, draws)) <= 300
     draws.clear()
     cs.find_sphere(points, radius_range=(3, 8), time_limit=1e-9)
-    assert sum(draws) <= 3 * FIRST_BLOCK
+    assert 0 < sum(count for _, count in draws) <= 3 * FIRST_BLOCK
 
 
 def test_estimated_normals(rng):

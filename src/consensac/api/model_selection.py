@@ -6,14 +6,15 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from consensac.api.find import conclude, find, search_for
+from consensac.api.calls import conclude, search_for
+from consensac.api.find import find
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords, Options, public_fit
 from consensac.engine.odds import DECISIVE
 from consensac.engine.peaks import SAME_SCALE
 from consensac.engine.preference import paired_odds
 from consensac.engine.problem import ROWS
-from consensac.engine.search import Search
+from consensac.engine.state import Search
 from consensac.engine.submodels import odds_beyond
 from consensac.engine.verdict import Status
 from consensac.models.two_view.affine_fundamental import AffineFundamental

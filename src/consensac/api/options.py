@@ -3,6 +3,7 @@
 import math
 import numbers
 import secrets
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from inspect import Parameter, Signature, cleandoc, signature
@@ -88,6 +89,10 @@ class Options:
         if self.quality is not None:
             return "quality"
         return None if self.sampling_weights is None else "sampling_weights"
+
+    def deadline(self) -> float:
+        """For `time.perf_counter`, of a fit that starts now."""
+        return math.inf if self.time_limit is None else time.perf_counter() + self.time_limit
 
     def key(self) -> int:
         """The seed as the key of a random stream. A generator advances."""

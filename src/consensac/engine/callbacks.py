@@ -1,15 +1,15 @@
 """Loops over rows, compiled around a model's formulas, for the engine's kernels to call by address."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numba import types
 
-from consensac.numerics.calls import address, caller
+from consensac.engine.formulas import Formulas
+from consensac.numerics.calls import caller
+from consensac.numerics.eigen import LEAST_EIGENVECTOR, least_eigenvector
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import (
     WIDTH,
@@ -26,9 +26,7 @@ from consensac.numerics.lanes import (
 )
 from consensac.numerics.least_squares import LINEARIZE, MOVE, NUMBERS
 from consensac.numerics.memory import Array, head, load_columns, scratch, store
-
-if TYPE_CHECKING:
-    from consensac.engine.model import Formulas
+from consensac.numerics.routines import Callback
 
 
 def _measure_signature(element: Any) -> Any:
@@ -41,38 +39,24 @@ MEASURE_COARSE, MEASURE_FINE = _measure_signature(types.float32), _measure_signa
 _LANES = types.Array(lanes_of(types.float64), 2, "C")
 SOLVE = types.intp(_LANES, NUMBERS, _LANES)
 
+_REFRAME = types.void(NUMBERS, NUMBERS)
+
 call_measure = caller(MEASURE_COARSE)
 call_measure_fine = caller(MEASURE_FINE)
-call_solve = caller(SOLVE)
 
 
 class Callbacks:
-    """The addresses of one model's machine code. Each is compiled when first asked for."""
+    """One model's routines. Each is compiled when a fit first calls it."""
 
     def __init__(self, formulas: Formulas) -> None:
-        self._formulas = formulas
-        self._measure = formulas.measure or callback(_measure_loop(formulas))
-        self._linearize = formulas.linearize or callback(_linearize_loop(formulas))
-
-    @cached_property
-    def solve(self) -> int:
-        return address(self._formulas.solve, SOLVE)
-
-    @cached_property
-    def measure(self) -> int:
-        return address(self._measure, MEASURE_COARSE)
-
-    @cached_property
-    def measure_fine(self) -> int:
-        return address(self._measure, MEASURE_FINE)
-
-    @cached_property
-    def linearize(self) -> int:
-        return address(self._linearize, LINEARIZE)
-
-    @cached_property
-    def move(self) -> int:
-        return address(self._formulas.move, MOVE)
+        measure = formulas.measure or callback(_measure_loop(formulas))
+        self.measure, self.measure_fine = Callback(measure, MEASURE_COARSE), Callback(measure, MEASURE_FINE)
+        self.linearize = Callback(formulas.linearize or callback(_linearize_loop(formulas)), LINEARIZE)
+        self.solve, self.move = Callback(formulas.solve, SOLVE), Callback(formulas.move, MOVE)
+        if formulas.equations:
+            self.moments = Callback(callback(_moments_loop(formulas)), LINEARIZE)
+            self.reframe = Callback(formulas.reframe, _REFRAME)
+            self.least_eigenvector = Callback(least_eigenvector(formulas.size), LEAST_EIGENVECTOR)
 
 
 callbacks_for = cache(Callbacks)
@@ -86,6 +70,18 @@ def squared_length(components: Vector) -> Lanes:
     return square
 
 
+@inline
+def tally(sums: Vector, square: Lanes, limit: Lanes) -> Vector:
+    """Add lanes of squared residuals to the inliers' sum of squares and their count."""
+    return sums[0] + where(square <= limit, square, 0), sums[1] + where(square <= limit, 1, 0)
+
+
+@inline
+def gain_of(sums: Vector, threshold: float) -> tuple[float, float]:
+    """MSAC's truncated quadratic gain, and the inlier count."""
+    return total(sums[1]) - total(sums[0]) / (threshold * threshold), total(sums[1])
+
+
 def _measure_loop(formulas: Formulas) -> Callable[..., Any]:
     residual = formulas.residual
     size, constant_count, columns = formulas.size, formulas.constant_count, formulas.columns
@@ -95,15 +91,12 @@ def _measure_loop(formulas: Formulas) -> Callable[..., Any]:
     ) -> tuple[float, float]:
         """Write the squared residuals, and sum the inliers and their truncated quadratic gain."""
         model, fixed = head(parameters, size), head(constants, constant_count)
-        limit = splat(table, threshold * threshold)
-        costs = inliers = splat(table, 0)
+        limit, sums = splat(table, threshold * threshold), (splat(table, 0), splat(table, 0))
         for row in range(start, stop, width(table)):
             square = minimum(squared_length(residual(model, fixed, load_columns(table, row, columns))), np.inf)
             store(squares, row, square)
-            costs += where(square <= limit, square, 0)
-            inliers += where(square <= limit, 1, 0)
-        count = total(inliers)
-        return count - total(costs) / (threshold * threshold), count
+            sums = tally(sums, square, limit)
+        return gain_of(sums, threshold)
 
     return measure
 
@@ -136,6 +129,30 @@ def _linearize_loop(formulas: Formulas) -> Callable[..., Any]:
         return total(cost)
 
     return linearize
+
+
+def _moments_loop(formulas: Formulas) -> Callable[..., Any]:
+    equations, size = formulas.equations, formulas.size
+    constant_count, columns, entries = formulas.constant_count, formulas.columns, size * (size + 1) // 2
+
+    def moments(
+        parameters: Array, constants: Array, table: Array, rows: int, threshold: float, weighted: float, system: Array
+    ) -> float:
+        """`A'A` of the rows' linear equations."""
+        model, fixed = head(parameters, size), head(constants, constant_count)
+        sums = scratch(splat(table, 0), entries)
+        for start in range(0, rows, WIDTH):
+            row = load_columns(table, start, columns)
+            weight, coefficients = equations(model, fixed, row)
+            weight = weight if weighted else splat(table, 1)
+            usable = weight + 0 * row[0] < np.inf
+            for index in range(len(coefficients)):
+                add_outer(sums, where(usable, weight, 0), masked(usable, coefficients[index]))
+        for index in range(entries):
+            system[index] = total(sums[index])
+        return 0.0
+
+    return moments
 
 
 @inline

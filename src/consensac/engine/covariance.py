@@ -5,22 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from consensac.engine import operations
-from consensac.engine.callbacks import Callbacks, callbacks_for
 from consensac.engine.dataset import Dataset
+from consensac.engine.problem import Kind
 from consensac.numerics.memory import Array, padded
 
 _PROBE = 1e-6  # the step of central differences, on normalized parameters
 _ROWS = 4096  # inliers that show how the noise varies
 
 
-def information(
-    callbacks: Callbacks, size: int, parameters: Array, constants: Array, table: Array, threshold: float
-) -> tuple[Array, float]:
+def information(kind: Kind, parameters: Array, constants: Array, table: Array, threshold: float) -> tuple[Array, float]:
     """The inliers' J'J, and their sum of squares."""
-    system = np.empty((size + 1) * (size + 2) // 2)
-    operations.linearize(callbacks.linearize, parameters, constants, table, threshold, 0.0, system)
-    return system[_unpacking(size)], system.item(-1)
+    system = np.empty((kind.step_size + 1) * (kind.step_size + 2) // 2)
+    kind.linearize(parameters, constants, table, table.shape[1], threshold, 0.0, system)
+    return system[_unpacking(kind.step_size)], system.item(-1)
 
 
 @cache
@@ -48,7 +45,7 @@ class Uncertainty:
 
         def coordinates(step: Array) -> Array:
             moved = np.empty_like(self.parameters)
-            operations.move(callbacks_for(model.formulas).move, self.parameters, self.constants, step, moved)
+            model.compiled_kind.move(self.parameters, self.constants, step, moved)
             return model.difference(model.export(moved, self.frame), reference)
 
         steps = _PROBE * np.eye(model.formulas.step_size)
@@ -58,13 +55,13 @@ class Uncertainty:
     @cached_property
     def _sums(self) -> tuple[int, Array, float, Array]:
         """The number of inliers, their information and sum of squares, and the scatter of their gradients."""
-        callbacks, size = callbacks_for(self.model.formulas), self.model.formulas.step_size
+        kind, size = self.model.compiled_kind, self.model.formulas.step_size
         moved = np.empty_like(self.parameters)
 
         def squares(step: Array, table: Array) -> Array:
             out = np.empty(table.shape[1])
-            operations.move(callbacks.move, self.parameters, self.constants, step, moved)
-            operations.measure_fine(callbacks.measure_fine, moved, self.constants, table, 0.0, out)
+            kind.move(self.parameters, self.constants, step, moved)
+            kind.measure_fine(moved, self.constants, table, 0, len(out), 1.0, out)
             return out
 
         inliers = np.flatnonzero(squares(np.zeros(size), self.table) <= self.threshold**2)
@@ -73,7 +70,7 @@ class Uncertainty:
         with np.errstate(invalid="ignore"):  # a step may put a row behind a camera
             gradients = np.array([squares(step, table) - squares(-step, table) for step in _PROBE * np.eye(size)])
         gradients = np.nan_to_num(gradients[:, : len(some)] / (4 * _PROBE), posinf=0, neginf=0)
-        system = information(callbacks, size, self.parameters, self.constants, self.table, self.threshold)
+        system = information(kind, self.parameters, self.constants, self.table, self.threshold)
         return len(inliers), *system, gradients @ gradients.T * (len(inliers) / max(len(some), 1))
 
     def _of_step(self) -> Array:

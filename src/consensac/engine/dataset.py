@@ -1,20 +1,19 @@
 """The caller's rows as one table of centred and scaled columns."""
 
-from __future__ import annotations
-
 import math
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from consensac.errors import InputError
-from consensac.numerics.kernel import inline, kernel
+from consensac.numerics.arena import first
+from consensac.numerics.kernel import inline
 from consensac.numerics.lanes import WIDTH, bits, maximum, splat, total, where
 from consensac.numerics.memory import Array, float_bits, load, padded, scratch, store
-
-if TYPE_CHECKING:
-    from consensac.engine.model import Model, Side
+from consensac.numerics.records import record
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Floats, Record, Rows, RowTable, Table
 
 NO_CONSTANTS = np.empty(0)
 _PICKS = 48  # rows that fix the centre and the scale
@@ -24,6 +23,15 @@ _ABSURD = 1e30  # times the spread: such a row counts as not finite, since its s
 _WILD = 2.0**12  # a squared distance this far above the typical one takes no part in the scale
 
 
+class Side(NamedTuple):
+    """One of the arrays that a model is fitted to."""
+
+    name: str
+    width: int
+    span: int = 0  # the inliers must spread over this many dimensions: 1 is a line, 2 a plane
+    normalized: bool = True  # centred and scaled; not so for rays and directions
+
+
 class Frame(NamedTuple):
     """How each column was normalized: `caller's = centre + scale * normalized`."""
 
@@ -31,39 +39,43 @@ class Frame(NamedTuple):
     scale: Array
 
 
-class Dataset:
+@record
+class Dataset(Record):
     """All rows, in input order, as `table[column, row]`. A row with anything non-finite is NaN throughout.
 
     `magnification` converts the measured side's units to the caller's: a focal length, say.
     """
 
-    evidence: Any = None  # kept here by `Evidence.of`
+    count: int
+    measured: int  # the first column of the side in whose units the residual is
+    unit: float  # of a normalized residual
+    finite_count: int
+    spread: float  # of the measured side, normalized, along one axis
+    grid: float  # the step that the measured side is rounded to, or zero
+    constrained: bool  # by `accept`
+    work: int  # since Python last had a turn
+    table: Table
+    layout: RowTable
+    facts: Table  # each column's centre, scale, spread and grid
+    constants: Floats
+
+    accept = None  # the caller's constraint on exported models
 
     def __init__(
-        self, model: Model, arrays: list[Array], constants: Array = NO_CONSTANTS, magnification: float = 1.0
+        self, model: Any, arrays: list[Array], constants: Array = NO_CONSTANTS, magnification: float = 1.0
     ) -> None:
-        self.model, self.constants = model, constants
-        self.count = count = len(arrays[0])
+        count, start = len(arrays[0]), 0
         layout, columns = _layout(model.sides, model.shared_scale)
-        self.layout = layout
-        self.table = table = np.empty((columns, padded(count)))
-        start = 0
+        table, facts = np.empty((columns, padded(count))), np.empty((4, columns))
         for side, array in zip(model.sides, arrays, strict=True):
             if len(array) != count:
                 raise InputError(f"{model.sides[0].name} has {count} rows, but {side.name} has {len(array)}")
             table[start : start + side.width, :count] = array.T
             start += side.width
-        self._facts = facts = np.empty((4, columns))
-        self.finite_count: int = _normalize(table, count, layout, facts)
-        self.frame = Frame(facts[0], facts[1])
-        self._column = column = layout.item(model.measured_side, 0)
-        self.unit: float = facts.item(1, column) * magnification  # of a normalized residual
-        self.spread: float = facts.item(2, column)  # of the measured side, normalized, along one axis
-        self.grid: float = facts.item(3, column)  # the step that the measured side is rounded to, or zero
-
-    def relative_spread(self, column: int) -> float:
-        """Of a column's side, over that of the measured side."""
-        return self._facts.item(2, column) / self._facts.item(2, self._column)
+        super().__init__(count, layout.item(model.measured_side, 0), magnification)
+        self.model, self.frame = model, Frame(facts[0], facts[1])
+        vars(self).update(table=table, layout=layout, facts=facts, constants=constants)
+        _load(self, table, layout, facts, constants)
 
 
 @cache
@@ -74,8 +86,16 @@ def _layout(sides: tuple[Side, ...], shared_scale: bool) -> tuple[Array, int]:
     return np.column_stack([np.r_[0, stops[:-1]], stops, groups, [side.span for side in sides]]), int(stops[-1])
 
 
-@kernel
-def _normalize(table: Array, count: int, layout: Array, facts: Array) -> int:
+@routine
+def _load(dataset: Dataset, table: Table, layout: RowTable, facts: Table, constants: Floats) -> None:
+    dataset.table, dataset.layout, dataset.facts, dataset.constants = table, layout, facts, constants
+    dataset.finite_count = _normalize(table, dataset.count, layout, facts)
+    dataset.unit *= facts[1, dataset.measured]
+    dataset.spread, dataset.grid = facts[2, dataset.measured], facts[3, dataset.measured]
+
+
+@routine
+def _normalize(table: Table, count: int, layout: RowTable, facts: Table) -> int:
     """Normalize in place; note each column's centre, scale, spread and grid; count the finite rows."""
     columns, length = table.shape
     for row in range(count, length):
@@ -90,7 +110,7 @@ def _normalize(table: Array, count: int, layout: Array, facts: Array) -> int:
                 picked, wait = picked + 1, stride
             wait -= 1
     for side in range(len(layout)):
-        _locate(table, picks[:picked], layout[side, 0], layout[side, 1], facts)
+        _locate(table, first(picks, picked), layout[side, 0], layout[side, 1], facts)
     for side in range(len(layout)):
         squares, members = 0.0, 0
         for other in range(len(layout)):
@@ -111,8 +131,8 @@ def _normalize(table: Array, count: int, layout: Array, facts: Array) -> int:
     return _spread_nan(table, _ABSURD) if bits(largest >= _ABSURD) else finite
 
 
-@inline
-def _spread_nan(table: Array, limit: float) -> int:
+@routine
+def _spread_nan(table: Table, limit: float) -> int:
     """Make NaN of each row with a number that is not under the limit, and count the other rows."""
     finite = splat(table, 0)
     for row in range(0, table.shape[1], WIDTH):
@@ -125,8 +145,8 @@ def _spread_nan(table: Array, limit: float) -> int:
     return int(total(finite))
 
 
-@inline
-def _locate(table: Array, picks: Array, start: int, stop: int, facts: Array) -> None:
+@routine
+def _locate(table: Table, picks: Rows, start: int, stop: int, facts: Table) -> None:
     """A side's mean and spread, leaving out rows far from its median."""
     squares = scratch(0.0, _PICKS)
     stride, magnitude = len(picks) // _MEDIAN_PICKS + 1, 0.0
@@ -157,10 +177,10 @@ def _locate(table: Array, picks: Array, start: int, stop: int, facts: Array) -> 
                 variance += (table[column, picks[i]] - mean) ** 2 / kept
     spread, grid = math.sqrt(variance / (stop - start)), np.inf
     # Outliers need not be on the grid, so each few rows are tried by themselves.
-    for first in range(0, len(picks) - _GRID_PICKS + 1, _GRID_PICKS):
+    for begin in range(0, len(picks) - _GRID_PICKS + 1, _GRID_PICKS):
         step = 0.0
         for column in range(start, stop):
-            for i in range(first + 1, first + _GRID_PICKS):
+            for i in range(begin + 1, begin + _GRID_PICKS):
                 if not 0 < step < _FINEST_GRID * spread:
                     step = _common_step(step, abs(table[column, picks[i]] - table[column, picks[i - 1]]), spread)
         grid = min(grid, step) if step >= _FINEST_GRID * spread else grid

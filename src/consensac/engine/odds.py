@@ -2,24 +2,15 @@
 
 import math
 
-from consensac.numerics.kernel import inline, kernel
+from consensac.numerics.kernel import inline
+from consensac.numerics.routines import routine
 
 DECISIVE = math.log(300)  # odds that settle a question: luck gives them once in 300 times
 
 
+@routine
 def surprise(successes: float, trials: float, chance: float) -> float:
     """Minus the log of the probability of so many successes or more (a close upper bound of it)."""
-    return _surprise(float(successes), float(trials), float(chance))
-
-
-@kernel
-def _surprise(successes: float, trials: float, chance: float) -> float:
-    return binomial_odds(successes, trials, chance)
-
-
-@inline
-def binomial_odds(successes: float, trials: float, chance: float) -> float:
-    """`surprise`, for kernels."""
     if not (chance < 1 and successes > max(trials * chance, 0.0)):
         return 0.0
     failures = max(trials - successes, 0.0)
@@ -33,6 +24,6 @@ def poisson_odds(count: float, expected: float) -> float:
     return count * math.log(count / expected) - count + expected if count > expected else 0.0
 
 
-@inline
+@routine
 def log_choose(n: float, k: float) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)

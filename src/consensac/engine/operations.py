@@ -1,34 +1,42 @@
-"""The kernels behind `Problem`. Each reaches the model through the addresses in its first arguments."""
+"""What fills a `Problem`'s slots where the model is compiled."""
 
 import math
 
 import numpy as np
 
-from consensac.engine.callbacks import call_measure, call_measure_fine, call_solve
-from consensac.numerics.kernel import inline, kernel
+from consensac.engine.dataset import Frame
+from consensac.engine.problem import Candidate, Hypotheses, Problem
+from consensac.numerics.arena import copy, empty, first, new
 from consensac.numerics.lanes import WIDEST, WIDTH, bits, lowest_bit, maximum, splat, sqrt, where
-from consensac.numerics.least_squares import call_linearize, call_move, levenberg_marquardt, solve_damped
-from consensac.numerics.memory import Array, load, numbers, scratch, store
+from consensac.numerics.least_squares import levenberg_marquardt, solve_damped
+from consensac.numerics.memory import load, numbers, scratch, store
+from consensac.numerics.records import code_of
+from consensac.numerics.routines import in_python, routine
+from consensac.numerics.words import ConstantTable, Floats, RowTable, Table
 
 _RUN = 16 * WIDEST  # rows measured at a time while gathering
+_ROWS_EACH = 8  # however few inliers a stage is allowed, there must be so many samples' worth
 
 
-@kernel
-def solve(solver: int, constants: Array, table: Array, samples: Array, parameters: Array, origins: Array) -> int:
+@routine
+def solve(problem: Problem, samples: RowTable) -> Hypotheses:
     """Solve the samples across lanes, and pack the solutions that exist."""
-    count, sample_size = samples.shape
-    columns, size, found = len(table), parameters.shape[1], 0
-    sample = scratch(splat(table, 0), sample_size, columns)
-    solutions = scratch(splat(table, 0), len(parameters) // max(count, 1), size)
+    kind, table, hypotheses = problem.kind, problem.fine, _room_for(problem, len(samples))
+    parameters, origins = hypotheses.room, hypotheses.origin_room
+    (count, sample_size), columns, size, found = samples.shape, len(table), kind.size, 0
+    sample, solutions = (
+        scratch(splat(table, 0), sample_size, columns),
+        scratch(splat(table, 0), kind.max_solutions, size),
+    )
     inputs, outputs = numbers(sample), numbers(solutions)
-    for first in range(0, count, WIDTH):
-        used = min(WIDTH, count - first)
+    for begin in range(0, count, WIDTH):
+        used = min(WIDTH, count - begin)
         for lane in range(used):
             for member in range(sample_size):
-                row = np.uint64(samples[first + lane, member])
+                row = np.uint64(samples[begin + lane, member])
                 for column in range(columns):
                     inputs[member * columns + column, lane] = table[column, row]
-        written = call_solve(solver, sample, constants, solutions)
+        written = kind.solve(sample, problem.constants, solutions)
         for lane in range(used):
             for start in range(0, written * size, size):
                 if abs(outputs[start, lane]) < np.inf:
@@ -36,117 +44,148 @@ def solve(solver: int, constants: Array, table: Array, samples: Array, parameter
                     for index in range(size):
                         parameters[found, index] = outputs[start + index, lane]
                         magnitude += abs(outputs[start + index, lane])
-                    origins[found] = first + lane
-                    found += magnitude < np.inf
-    return found
+                    origins[found] = begin + lane
+                    found += magnitude < np.inf and (not problem.constrained or problem.admits(parameters[found]))
+    hypotheses.parameters, hypotheses.origins = first(parameters, found), first(origins, found)
+    return hypotheses
 
 
-@kernel
-def measure(
-    measurer: int, parameters: Array, constants: Array, table: Array, threshold: float, squares: Array
-) -> tuple[float, int]:
-    gain, inliers = call_measure(measurer, parameters, constants, table, 0, len(squares), threshold, squares)
+@routine
+def _room_for(problem: Problem, samples: int) -> Hypotheses:
+    hypotheses, most = problem.hypotheses or new(problem.arena, Hypotheses), samples * problem.kind.max_solutions
+    if len(hypotheses.room) < most:
+        most = max(most, 2 * len(hypotheses.room))
+        hypotheses.room = empty(problem.arena, np.float64, most, problem.kind.size)
+        hypotheses.origin_room = empty(problem.arena, np.int64, most)
+    problem.hypotheses, hypotheses.constants = hypotheses, problem.constants
+    return hypotheses
+
+
+@routine
+def pick(problem: Problem, hypotheses: Hypotheses, index: int) -> Floats:
+    return copy(problem.arena, hypotheses.parameters[index])
+
+
+@routine
+def measure(problem: Problem, parameters: Floats, threshold: float) -> tuple[float, int]:
+    squares = problem.buffer
+    gain, inliers = problem.kind.measure(
+        parameters, problem.constants, problem.coarse, 0, len(squares), threshold, squares
+    )
     return gain, int(inliers)
 
 
-@kernel
-def measure_fine(measurer: int, parameters: Array, constants: Array, table: Array, unit: float, out: Array) -> None:
-    """Write distances in this unit or, if it is zero, their squares as they are."""
+@routine
+def measure_finely(problem: Problem, parameters: Floats, everything: bool, unit: float, out: Floats) -> None:
+    table = problem.dataset.table if everything else problem.fine
     for start in range(0, len(out), _RUN):
         stop = min(start + _RUN, len(out))
-        call_measure_fine(measurer, parameters, constants, table, start, stop, 1.0, out)
+        problem.kind.measure_fine(parameters, problem.constants, table, start, stop, 1.0, out)
         for row in range(start, stop if unit else start, WIDTH):
             store(out, row, sqrt(load(out, row)) * unit)
 
 
-@kernel
-def linearize(
-    linearizer: int, parameters: Array, constants: Array, table: Array, threshold: float, softness: float, system: Array
-) -> None:
-    call_linearize(linearizer, parameters, constants, table, table.shape[1], threshold, softness, system)
+@routine
+def descend(
+    problem: Problem, parameters: Floats, table: Table, rows: int, threshold: float, softness: float, steps: int
+) -> bool:
+    """Levenberg-Marquardt on a table's first rows, in place. Says whether it converged."""
+    kind, loss = problem.kind, (threshold, softness)
+    linearize = code_of(kind.linearize_symmetric) if problem.symmetric else code_of(kind.linearize)
+    functions = linearize, code_of(kind.move)
+    return levenberg_marquardt(functions, parameters, problem.constants, table, rows, loss, steps, kind.step_size)
 
 
-@kernel
-def move(mover: int, parameters: Array, constants: Array, step: Array, moved: Array) -> None:
-    call_move(mover, parameters, constants, step, moved)
-
-
-@kernel
+@routine
 def minimize(
-    linearizer: int, mover: int, parameters: Array, constants: Array, table: Array, rows: int,
-    threshold: float, softness: float, steps: int, step_size: int,
-) -> bool:  # fmt: skip
-    functions, loss = (linearizer, mover), (threshold, softness)
-    return levenberg_marquardt(functions, parameters, constants, table, rows, loss, steps, step_size)
+    problem: Problem, parameters: Floats, threshold: float, softness: float, steps: int, everything: bool = False
+) -> Floats:
+    table, moved = problem.dataset.table if everything else problem.fine, copy(problem.arena, parameters)
+    descend(problem, moved, table, table.shape[1], threshold, softness, steps)
+    return moved
 
 
-@kernel
-def refine(
-    measurer: int, linearizer: int, mover: int, parameters: Array, constants: Array, coarse: Array, fine: Array,
-    squares: Array, near: Array, stages: Array, threshold: float, step_size: int, sample_size: int,
-) -> tuple[float, int]:  # fmt: skip
+@routine
+def refine(problem: Problem, parameters: Floats, stages: ConstantTable, threshold: float) -> Candidate:
+    refined, size = copy(problem.arena, parameters), problem.kind.sample_size
     settled = -1  # the size of the inlier set on which the last stage converged
     for stage in range(len(stages)):
-        radius, softness = threshold * stages[stage, 0], stages[stage, 1]
-        steps, limit = int(stages[stage, 2]), int(min(stages[stage, 3], len(squares)))
-        count, start = 0, 0
-        while start < len(squares) and count < limit:
-            stop = min(start + _RUN, len(squares))
-            call_measure(measurer, parameters, constants, coarse, start, stop, radius, squares)
-            count, start = _gather(fine, squares, start, stop, radius, near, count, limit), stop
-        if count < sample_size:
+        radius, limit = threshold * stages[stage, 0], int(min(stages[stage, 3], len(problem.buffer)))
+        limit = max(limit, _ROWS_EACH * size)
+        count = _gather(problem, refined, radius, limit)
+        if count < size:
             break
-        if count == settled and count < limit:
-            continue
-        for row in range(count, count + -count % WIDTH):
-            for column in range(len(near)):
-                near[column, row] = np.nan
-        converged = minimize(linearizer, mover, parameters, constants, near, count, radius, softness, steps, step_size)
-        settled = count if converged else -1
-    return measure(measurer, parameters, constants, coarse, threshold, squares)
+        if count != settled or count >= limit:
+            converged = descend(problem, refined, problem.near, count, radius, stages[stage, 1], int(stages[stage, 2]))
+            settled = count if converged else -1
+    gain, inliers = problem.measure(refined, threshold)
+    return new(problem.arena, Candidate, refined, gain, inliers)
 
 
-@kernel
-def leverages(
-    measurer: int, linearizer: int, mover: int, parameters: Array, constants: Array, fitted: Array, table: Array,
-    threshold: float, size: int, work: Array,
-) -> None:  # fmt: skip
-    """Fill `work[0]` with the table's residuals, and `work[1]` with their variances under a fit to other rows."""
-    system, factor = scratch(0.0, (size + 1) * (size + 2) // 2), scratch(0.0, size + 1, size + 1)
-    step, moved = scratch(0.0, size), scratch(0.0, len(parameters))
-    residuals, sums, shifted, probe = work[0], work[1], work[2], threshold / 30
-    call_linearize(linearizer, parameters, constants, fitted, fitted.shape[1], threshold, 0.0, system)
-    solve_damped(system, 0.0, factor, step)
-    call_move(mover, parameters, constants, scratch(0.0, size), moved)
-    measure_fine(measurer, moved, constants, table, 0.0, residuals)
-    sums[:] = 0.0
-    # The columns of L^-T D^-1/2 are independent steps of one deviation. Along each, a square's second difference
-    # is twice the squared slope, and those add up.
-    for axis in range(size):
-        for sign in -probe, probe:
-            for j in range(size - 1, -1, -1):
-                step[j] = sign * math.sqrt(factor[j, j]) if j == axis else 0.0
-                for i in range(j + 1, size):
-                    step[j] -= factor[i, j] * step[i]
-            call_move(mover, parameters, constants, step, moved)
-            measure_fine(measurer, moved, constants, table, 0.0, shifted)
-            for row in range(0, len(sums), WIDTH):
-                store(sums, row, load(sums, row) + (load(shifted, row) - load(residuals, row)))
-    for row in range(0, len(sums), WIDTH):
-        variance = load(sums, row) * (0.5 / probe**2)
-        store(sums, row, where(variance < np.inf, maximum(variance, 0), 0))
-        store(residuals, row, sqrt(load(residuals, row)))
-
-
-@inline
-def _gather(
-    table: Array, squares: Array, start: int, stop: int, radius: float, near: Array, count: int, limit: int
-) -> int:
-    for first in range(start, stop, WIDEST):
-        within = bits(load(squares, first) <= radius * radius)
+@routine
+def _gather(problem: Problem, parameters: Floats, radius: float, limit: int) -> int:
+    """Copy at most so many rows within the radius to `problem.near`, and count them."""
+    table, squares, near, count = problem.fine, problem.buffer, problem.near, 0
+    for begin in range(0, len(squares), WIDEST):
+        if count == limit:
+            break
+        if begin % _RUN == 0:
+            stop = min(begin + _RUN, len(squares))
+            problem.kind.measure(parameters, problem.constants, problem.coarse, begin, stop, radius, squares)
+        within = bits(load(squares, begin) <= radius * radius)
         while within and count < limit:
-            row = np.uint64(first + lowest_bit(within))
+            row = np.uint64(begin + lowest_bit(within))
             for column in range(len(table)):
                 near[column, np.uint64(count)] = table[column, row]
             within, count = within & (within - 1), count + 1
+    for row in range(count, (count + WIDTH - 1) & -WIDTH):
+        for column in range(len(near)):
+            near[column, row] = np.nan
     return count
+
+
+@routine
+def leverages(problem: Problem, parameters: Floats, threshold: float, fitted: Problem) -> Table:
+    kind, constants, size, probe = problem.kind, problem.constants, problem.kind.step_size, threshold / 30
+    system, factor = scratch(0.0, (size + 1) * (size + 2) // 2), scratch(0.0, size + 1, size + 1)
+    step, moved = scratch(0.0, size), scratch(0.0, len(parameters))
+    result = empty(problem.arena, np.float64, 2, len(problem.buffer))
+    residuals, sums, shifted = result[0], result[1], problem.near[0]
+    kind.linearize(parameters, constants, fitted.fine, fitted.fine.shape[1], threshold, 0.0, system)
+    kind.move(parameters, constants, step, moved)
+    solve_damped(system, 0.0, factor, step)
+    problem.measure_finely(moved, False, 0.0, residuals)
+    for row in range(0, len(sums), WIDTH):
+        store(sums, row, splat(sums, 0))
+    # The columns of L^-T D^-1/2 are independent steps of one deviation. Along each, a square's second difference
+    # is twice the squared slope, and those add up.
+    for turn in range(2 * size):
+        for j in range(size - 1, -1, -1):
+            step[j] = (probe if turn % 2 else -probe) * math.sqrt(factor[j, j]) if j == turn // 2 else 0.0
+            for i in range(j + 1, size):
+                step[j] -= factor[i, j] * step[i]
+        kind.move(parameters, constants, step, moved)
+        problem.measure_finely(moved, False, 0.0, shifted)
+        for row in range(0, len(sums), WIDTH):
+            store(sums, row, load(sums, row) + (load(shifted, row) - load(residuals, row)))
+    for row in range(0, len(sums), WIDTH):
+        variance = load(sums, row) * (0.5 / (probe * probe * kind.dimension))
+        store(sums, row, where(variance < np.inf, maximum(variance, 0), 0))
+        store(residuals, row, sqrt(load(residuals, row)))
+    return result
+
+
+@routine
+def apart(problem: Problem, one: Floats, other: Floats, distance: float) -> bool:
+    for index in range(len(one)):
+        if not abs(one[index] - other[index]) < distance / 4:
+            return _difference(problem, one, other) > distance
+    return False  # most are one model twice, and need not be exported
+
+
+@in_python
+def _difference(problem: Problem, one: Floats, other: Floats) -> float:
+    model, columns = problem.dataset.model, len(problem.dataset.table)
+    frame = Frame(np.zeros(columns), np.ones(columns))
+    with np.errstate(all="ignore"):
+        return float(np.linalg.norm(model.difference(model.export(one, frame), model.export(other, frame))))

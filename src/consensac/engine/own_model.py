@@ -11,13 +11,16 @@ from typing import Any, Protocol
 import numpy as np
 
 from consensac.engine.arrays import as_numbers
-from consensac.engine.dataset import NO_CONSTANTS, Dataset, Frame
-from consensac.engine.model import UNRELATED, Formulas, Model, Side, Submodel
-from consensac.engine.own_problem import OwnProblem
+from consensac.engine.dataset import Dataset, Frame, Side
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import UNRELATED, Model, Submodel, kind_of, relate
+from consensac.engine.own_operations import BLANK, LOOK_UP
+from consensac.engine.problem import Kind
 from consensac.errors import InputError
 from consensac.numerics.memory import Array
 
 _PILOT_FITS, _PILOT_ROWS = 3, 200
+_BLOCK, _BATCHED_BLOCK, _BLOCK_RESIDUALS = 32, 512, 300_000  # Python is slower, so its blocks are smaller
 
 
 class OwnModel(Protocol):
@@ -47,9 +50,9 @@ class OwnModel(Protocol):
 
 
 class Adapter(Model):
+    """The one parameter of a model is its place in `models`, a list of the user's own objects."""
+
     formulas = Formulas(None, None, None, None, columns=0, size=1, step_size=0)
-    problem_type = OwnProblem
-    null_radius = UNRELATED
 
     def __init__(self, own: Any) -> None:
         if isinstance(own, type):
@@ -68,23 +71,31 @@ class Adapter(Model):
         if hasattr(own, "solutions"):
             self.formulas = replace(self.formulas, max_solutions=4)
 
+    @cached_property
+    def compiled_kind(self) -> Kind:  # type: ignore[override]
+        kind = kind_of(self, BLANK)
+        kind.measure, kind.null_radius, kind.block_residuals = LOOK_UP, UNRELATED, _BLOCK_RESIDUALS
+        kind.largest_block = _BATCHED_BLOCK if self.batched else _BLOCK
+        relate(kind, self, lambda simpler: simpler.compiled_kind)
+        return kind
+
     def load(self, *arrays: Any) -> Dataset:
         given = [as_numbers(array, f"array {index + 1}").astype(np.float64) for index, array in enumerate(arrays)]
         if not given or not all(array.ndim and math.prod(array.shape[1:]) for array in given):
             raise InputError(f"{self.name} needs arrays with a row for each observation")
         bound = Adapter(self.own)
+        bound.models = list[Any]()
         bound.sides = tuple(Side(f"array {i + 1}", math.prod(array.shape[1:])) for i, array in enumerate(given))
         return OwnDataset(bound, given)
 
-    def export(self, parameters: Any, frame: Frame) -> Any:
-        return parameters
+    def export(self, parameters: Array, frame: Frame) -> Any:
+        return self.models[int(parameters[0])]
 
     def submodels(self) -> list[Submodel]:
         simpler = [Adapter(own) for own in getattr(self.own, "submodels", ())]
         reason = f"explains the inliers, which does not determine the {self.name}"
         return [
-            Submodel(model, NO_CONSTANTS, max(self.sample_size - model.sample_size, 1), f"{model.name} {reason}")
-            for model in simpler
+            Submodel(model, max(self.sample_size - model.sample_size, 1), f"{model.name} {reason}") for model in simpler
         ]
 
     def fit(self, arrays: list[Array]) -> Any:

@@ -1,190 +1,290 @@
-"""A model bound to rows: everything that the search can compute."""
+"""The rows that a search works on, and the slots through which it reaches a model."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Annotated, Any
 
 import numpy as np
+from numba import types
 
-from consensac.engine import operations, selection
-from consensac.engine.callbacks import callbacks_for
-from consensac.engine.covariance import information
-from consensac.engine.dataset import Dataset, Frame
-from consensac.numerics.memory import Array, padded
-
-if TYPE_CHECKING:
-    from consensac.engine.model import Formulas, Model
+from consensac.engine.dataset import Dataset
+from consensac.engine.peaks import Setting
+from consensac.engine.selection import shuffle_into
+from consensac.numerics.arena import Arena, clone, empty, first
+from consensac.numerics.lanes import WIDEST, lanes_of
+from consensac.numerics.memory import Array
+from consensac.numerics.records import formula, record, slot
+from consensac.numerics.routines import in_python, routine
+from consensac.numerics.words import CoarseTable, ConstantTable, Floats, Record, Rows, RowTable, Squares, Table
 
 ROWS = 512  # a random so many tell models apart; only the last fit needs them all
 
-Parameters = Any  # an array for a compiled model, and whatever a user's own model makes
+LaneTable = Annotated[Array, types.Array(lanes_of(types.float64), 2, "C")]
 
 
-class Hypotheses(NamedTuple):
-    parameters: Array  # one row each
-    origins: Array  # the sample of the block that each came from, in ascending order
+@record
+class Candidate(Record):
+    """A hypothesis, with its score (higher is better) and its number of inliers."""
+
+    parameters: Floats
+    score: float
+    inliers: int
+
+    def __init__(self, parameters: Array, score: float, inliers: int) -> None:
+        super().__init__(parameters=np.ascontiguousarray(parameters, np.float64), score=score, inliers=inliers)
 
 
-class Problem:
+@record
+class Hypotheses(Record):
+    """The models of a block of samples. They last until the problem solves the next."""
+
+    parameters: Table  # one row each
+    origins: Rows  # the sample of the block that each came from, in ascending order
+    constants: Floats  # to measure them with
+    room: Table
+    origin_room: Rows
+
+
+@record
+class Kind(Record):
+    """A `Model` as compiled code sees it. `Formulas` and `Model` describe the members."""
+
+    sample_size: int
+    freedom: int
+    dimension: int  # of a residual
+    size: int
+    step_size: int
+    max_solutions: int
+    matched: bool
+    epipolar: bool
+    bounded: bool
+    local: bool
+    compiled: bool  # false for a user's NumPy model, which has no formulas
+    linear: bool  # it has linear equations
+    null_radius: float
+    quantile: float  # the square, over the variance, within which nearly all Gaussian inliers lie
+    largest_block: int  # in samples
+    block_residuals: int  # the most that a block may compute
+    blank: Problem  # with no rows, and its slots filled
+    submodel: Collapsible | None
+    supermodel: Kind | None
+
+    @formula
+    def solve(self, sample: LaneTable, constants: Floats, solutions: LaneTable) -> int: ...
+
+    @formula
+    def measure(
+        self, parameters: Floats, constants: Floats, table: CoarseTable, start: int, stop: int, threshold: float,
+        squares: Squares,
+    ) -> tuple[float, float]: ...  # fmt: skip
+
+    @formula
+    def measure_fine(
+        self, parameters: Floats, constants: Floats, table: Table, start: int, stop: int, threshold: float,
+        squares: Floats,
+    ) -> tuple[float, float]: ...  # fmt: skip
+
+    @formula
+    def linearize(
+        self, parameters: Floats, constants: Floats, table: Table, rows: int, threshold: float, softness: float,
+        system: Floats,
+    ) -> float: ...  # fmt: skip
+
+    @formula
+    def move(self, parameters: Floats, constants: Floats, step: Floats, moved: Floats) -> None: ...
+
+    @formula
+    def reframe(self, parameters: Floats, frame: Floats) -> None: ...
+
+    @formula
+    def least_eigenvector(self, packed: Floats, vector: Floats) -> None: ...
+
+    @formula
+    def orient(self, problem: Problem, parameters: Floats, threshold: float) -> None: ...
+
+    @formula
+    def rivals(self, problem: Problem, parameters: Floats, threshold: float) -> Table: ...
+
+    @formula
+    def degeneracy(self, problem: Problem, parameters: Floats, threshold: float) -> float: ...
+
+    @formula
+    def prefers_symmetric(self, problem: Problem, parameters: Floats, threshold: float, gaussian: bool) -> bool: ...
+
+    # Two more of that kind.
+    linearize_symmetric, moments = formula(linearize.function), formula(linearize.function)  # type: ignore[attr-defined]
+
+
+@record
+class Collapsible(Record):
+    """A `Submodel` as compiled code sees it."""
+
+    free: int
+    kind: Kind
+    completion: Kind | None
+    next: Collapsible | None
+
+    @formula
+    def constants(self, problem: Problem) -> tuple[Floats, float]: ...
+
+
+@record
+class Problem(Record):
     """Some finite rows of a dataset, shuffled, as float64 (`fine`) and float32 (`coarse`) columns.
 
-    Residuals and thresholds are normalized here. A "row" is a position in these tables;
-    `places[i]` is the position of `source[:, picks[i]]`. Guided picks come best first, so that `places` ranks the rows.
+    Residuals and thresholds are normalized here. A "row" is a position in these tables.
     """
 
-    accept: Callable[[Any], bool] | None = None  # the caller's constraint on exported models
-    compiled = True  # false for a user's own model, which has no formulas
-    polishing: Formulas | None = None  # set for the last refinements, in place of the model's formulas
-    subsampled = False  # the dataset has many more rows
-    weights: Array | None = None  # for sampling
+    arena: Arena
+    kind: Kind
+    dataset: Dataset
+    setting: Setting
+    constants: Floats
+    count: int
+    fine: Table
+    coarse: CoarseTable
+    buffer: Squares  # for squared residuals
+    near: Table  # for the inliers of a refinement
+    places: Rows  # of the rows as they were picked. Guided picks come best first, so this ranks them
+    input_rows: Rows  # each row's index in the dataset
+    weights: Floats  # for sampling, by that index
+    subsampled: bool  # the dataset has many more rows
+    constrained: bool  # by the caller's `accept`
+    symmetric: bool  # refinements minimize the model's `symmetric` formulas
+    hypotheses: Hypotheses | None
 
-    def __init__(self, model: Model, dataset: Dataset, constants: Array, source: Array, picks: Array, key: int) -> None:
-        self.model, self.dataset, self.constants, self.picks = model, dataset, constants, picks
-        self.count = count = len(picks)
-        shape = len(source), padded(count)
-        self.places = np.empty(count, np.int64)
-        self.fine, self.coarse = np.empty(shape), np.empty(shape, np.float32)
-        self._near = np.empty(shape)  # for the inliers of a refinement
-        self.buffer = np.empty(shape[1], np.float32)  # for squared residuals
-        selection.shuffle_into(source, picks, key, self.places, self.fine, self.coarse)
-
-    def subset(self, rows: Array, key: int, model: Model | None = None, constants: Array | None = None) -> Self:
-        """A problem on some of these rows, perhaps for another model in the same frame."""
-        constants = self.constants if constants is None else constants
-        return type(self)(model or self.model, self.dataset, constants, self.fine, rows, key)
-
-    def restricted(self, rows: Array, key: int) -> Self:
-        """A `subset` that can take this problem's place in a search. Guided rows must come best first."""
-        part = self.subset(rows, key)
-        inherited = part.input_rows
-        part.accept, part.subsampled, part.input_rows = self.accept, self.subsampled, self.input_rows[inherited]
-        part.weights = None if self.weights is None else self.weights[inherited]
-        return part
-
-    def everything(self) -> Self:
-        """A problem on every finite row of the dataset."""
-        table = self.dataset.table
-        return type(self)(self.model, self.dataset, self.constants, table, np.isfinite(table[0]).nonzero()[0], 0)
-
-    def recast(self, model: Model, constants: Array | None = None) -> Self:
-        """The same rows in the same order, for another model in the same frame."""
-        other = object.__new__(type(self))
-        constants = self.constants if constants is None else constants
-        vars(other).update(vars(self), model=model, constants=constants, accept=None, polishing=None)
-        return other
-
-    @property
-    def largest_block(self) -> int:
-        """In samples. It bounds the wait for Ctrl-C and for the time limit."""
-        return max(1, min(2048, 10_000_000 // self.count))
-
-    @cached_property
-    def input_rows(self) -> Array:
-        """For each row, its index in the table that it was picked from."""
-        rows = np.empty_like(self.picks)
-        rows[self.places] = self.picks
-        return rows
-
-    def admits(self, parameters: Parameters) -> bool:
-        return self.accept is None or bool(self.accept(self.model.export(parameters, self.dataset.frame)))
-
-    def solve(self, samples: Array) -> Hypotheses:
+    @slot
+    def solve(self, samples: RowTable) -> Hypotheses:
         """The admissible models that fit each minimal sample exactly."""
-        formulas = self.model.formulas
-        room = len(samples) * formulas.max_solutions
-        parameters, origins = np.empty((room, formulas.size)), np.empty(room, np.int64)
-        found = operations.solve(callbacks_for(formulas).solve, self.constants, self.fine, samples, parameters, origins)
-        if self.accept is None:
-            return Hypotheses(parameters[:found], origins[:found])
-        kept = [index for index in range(found) if self.admits(parameters[index])]
-        return Hypotheses(parameters[kept], origins[kept])
 
-    def pick(self, hypotheses: Hypotheses, index: int) -> Parameters:
-        return hypotheses.parameters[index]
+    @slot
+    def pick(self, hypotheses: Hypotheses, index: int) -> Floats:
+        """One's parameters, to keep."""
 
-    def measurer(self) -> tuple[int, Array]:
-        """The address and the constants with which a kernel can `call_measure` the latest hypotheses."""
-        return callbacks_for(self.model.formulas).measure, self.constants
-
-    def measure(self, parameters: Parameters, threshold: float) -> tuple[float, int]:
+    @slot
+    def measure(self, parameters: Floats, threshold: float) -> tuple[float, int]:
         """The truncated quadratic gain and the inlier count. Squared residuals are left in `buffer`."""
-        measure = callbacks_for(self.model.formulas).measure
-        return operations.measure(measure, parameters, self.constants, self.coarse, threshold, self.buffer)
 
-    def squares(self, parameters: Parameters) -> Array:
-        """Squared residuals in float32, valid until the next computation on this problem."""
-        self.measure(parameters, 1.0)
-        return self.buffer[: self.count]
+    @slot
+    def measure_finely(self, parameters: Floats, everything: bool, unit: float, out: Floats) -> None:
+        """In float64, for these rows or the whole dataset: distances in this unit or, if it is zero, squares."""
 
-    def precise_squares(self, parameters: Parameters, everything: bool = False) -> Array:
-        """Squared residuals in float64: of these rows, or of every row of the dataset in input order."""
-        rows = self.dataset if everything else self
-        return self._measure_fine(parameters, self.dataset.table if everything else self.fine, 0.0)[: rows.count]
-
-    def residuals(self, parameters: Parameters) -> Array:
-        """Of every row of the dataset, in the caller's order and units."""
-        dataset = self.dataset
-        return self._measure_fine(parameters, dataset.table, dataset.unit)[: dataset.count]
-
-    def _measure_fine(self, parameters: Parameters, table: Array, unit: float) -> Array:
-        out = np.empty(table.shape[1])
-        measure = callbacks_for(self.model.formulas).measure_fine
-        operations.measure_fine(measure, parameters, self.constants, table, unit, out)
-        return out
-
-    def information(self, parameters: Parameters, threshold: float) -> tuple[Array, float]:
-        """The inliers' J'J for a step from the model, and the variance of their noise."""
-        formulas, inliers = self.model.formulas, self.measure(parameters, threshold)[1]
-        matrix, total = information(
-            callbacks_for(formulas), formulas.step_size, parameters, self.constants, self.fine, threshold
-        )
-        return matrix, total / max(inliers * self.model.residual_dimension - self.model.freedom, 1)
-
-    def leverages(self, parameters: Parameters, threshold: float, fitted: Problem) -> tuple[Array, Array]:
-        """Each row's residual, and the variance of its prediction from some rows' inliers, over that of the noise."""
-        formulas, work = self.model.formulas, np.empty((3, len(self.buffer)))
-        callbacks = callbacks_for(formulas)
-        operations.leverages(
-            callbacks.measure_fine, callbacks.linearize, callbacks.move, parameters, self.constants, fitted.fine,
-            self.fine, threshold, formulas.step_size, work,
-        )  # fmt: skip
-        return work[0, : self.count], work[1, : self.count] / self.model.residual_dimension
-
-    def apart(self, one: Parameters, other: Parameters, distance: float) -> bool:
-        """Whether two models differ by more than this, in radians and in units of the data's spread."""
-        if abs(one - other).max() < distance / 4:  # most are one model twice, and need not be exported
-            return False
-        frame, export = Frame(np.zeros(len(self.fine)), np.ones(len(self.fine))), self.model.export
-        with np.errstate(all="ignore"):
-            return bool(np.linalg.norm(self.model.difference(export(one, frame), export(other, frame))) > distance)
-
-    def refine(self, parameters: Parameters, stages: Array, threshold: float) -> tuple[Parameters, float, int]:
+    @slot
+    def refine(self, parameters: Floats, stages: ConstantTable, threshold: float) -> Candidate:
         """Refit to the inliers, stage after stage, and `measure` the result at the threshold.
 
         A stage is a row of four: a multiple of the threshold, the loss's softness, the most steps,
         and the most inliers to use.
         """
-        formulas = self.model.formulas
-        callbacks = callbacks_for(formulas)
-        linearize = callbacks_for(self.polishing).linearize if self.polishing else callbacks.linearize
-        refined = parameters.copy()
-        gain, inliers = operations.refine(
-            callbacks.measure, linearize, callbacks.move, refined, self.constants, self.coarse, self.fine,
-            self.buffer, self._near, stages, threshold, formulas.step_size, self.model.sample_size,
-        )  # fmt: skip
-        return refined, gain, inliers
 
+    @slot
     def minimize(
-        self, parameters: Parameters, threshold: float, softness: float, steps: int, everything: bool = False
-    ) -> Parameters:
+        self, parameters: Floats, threshold: float, softness: float, steps: int, everything: bool = False
+    ) -> Floats:
         """Minimize the robust loss in float64 alone: over these rows, or over the whole dataset."""
-        formulas = self.polishing or self.model.formulas
-        callbacks = callbacks_for(formulas)
-        table, moved = self.dataset.table if everything else self.fine, parameters.copy()
-        operations.minimize(
-            callbacks.linearize, callbacks.move, moved, self.constants, table, table.shape[1],
-            threshold, softness, steps, formulas.step_size,
-        )  # fmt: skip
-        return moved
+
+    @slot
+    def fit(self, parameters: Floats, rows: Rows, weighted: bool) -> Floats:
+        """Plain least squares on these rows, from these parameters. Empty if the rows determine nothing."""
+
+    @slot
+    def leverages(self, parameters: Floats, threshold: float, fitted: Problem) -> Table:
+        """Each row's residual; and the variance of its prediction from some rows' inliers, over that of the noise."""
+
+    @slot
+    def apart(self, one: Floats, other: Floats, distance: float) -> bool:
+        """Whether two models differ by more than this, in radians and in units of the data's spread."""
+
+    @routine
+    def squares(self, parameters: Floats) -> Squares:
+        """Squared residuals in float32, valid until the next computation on this problem."""
+        self.measure(parameters, 1.0)
+        return first(self.buffer, self.count)
+
+    @routine
+    def admits(self, parameters: Floats) -> bool:
+        return not self.constrained or _accepted(self, parameters)
+
+    @routine
+    def rows(self) -> Rows:
+        rows = empty(self.arena, np.int64, self.count)
+        for row in range(self.count):
+            rows[row] = row
+        return rows
+
+    @routine
+    def rows_between(self, squares: Squares, low: float, high: float) -> Rows:
+        """Those whose square is above `low` and at most `high`."""
+        rows, count = empty(self.arena, np.int64, len(squares) + 1), 0
+        for row in range(len(squares)):
+            square, rows[np.uint64(count)] = squares[np.uint64(row)], row
+            count += (square > np.float32(low)) & (square <= np.float32(high))
+        return first(rows, count)
+
+    @routine
+    def recast(self, kind: Kind, constants: Floats) -> Problem:
+        """The same rows in the same order, for another model in the same frame."""
+        other = clone(self.arena, self)
+        other.kind, other.constants, other.hypotheses = kind, constants, None
+        other.constrained = other.symmetric = False
+        return other
+
+    @routine
+    def gather(self, arena: Arena, source: Table, rows: Rows, key: int) -> Problem:
+        """The same model, on these rows of a table in the same frame."""
+        part, length = clone(arena, self), (len(rows) + WIDEST - 1) & -WIDEST
+        part.arena, part.count, part.hypotheses = arena, len(rows), None
+        part.subsampled = part.constrained = part.symmetric = False
+        part.places, part.input_rows = empty(arena, np.int64, len(rows)), empty(arena, np.int64, len(rows))
+        part.coarse, part.buffer = empty(arena, np.float32, len(source), length), empty(arena, np.float32, length)
+        part.fine, part.near = (
+            empty(arena, np.float64, len(source), length),
+            empty(arena, np.float64, len(source), length),
+        )
+        shuffle_into(source, rows, key, part.places, part.input_rows, part.fine, part.coarse)
+        return part
+
+    @routine
+    def subset(self, rows: Rows, key: int, arena: Arena | None = None) -> Problem:
+        """A problem on some of these rows, with no constraint. It lasts as long as this one, or the arena."""
+        part = self.gather(arena or self.arena, self.fine, rows, key)
+        for row in range(part.count):
+            part.input_rows[row] = self.input_rows[part.input_rows[row]]
+        return part
+
+    # The rest is for Python, where a problem may outlast thousands of parts and results.
+
+    @property
+    def model(self) -> Any:
+        kind, model = self.kind, self.dataset.model
+        return model if kind is model.compiled_kind else kind.model
+
+    def select(self, rows: Array, key: int) -> Problem:
+        """A `subset` with memory of its own."""
+        (arena := Arena()).keep_alive(self)
+        return self.subset(rows, key, arena)
+
+    def on(self, table: Array, rows: Array, key: int) -> Problem:
+        """The same for `gather`."""
+        (arena := Arena()).keep_alive(self)
+        return self.gather(arena, table, rows, key)
+
+    def precise_squares(self, parameters: Array, everything: bool = False) -> Array:
+        """Squared residuals in float64: of these rows, or of every row of the dataset in input order."""
+        return self._measured_finely(parameters, everything, 0.0)
+
+    def residuals(self, parameters: Array) -> Array:
+        """Of every row of the dataset, in the caller's order and units."""
+        return self._measured_finely(parameters, True, self.dataset.unit)
+
+    def _measured_finely(self, parameters: Array, everything: bool, unit: float) -> Array:
+        count = (self.dataset if everything else self).count
+        out = np.empty((count + WIDEST - 1) & -WIDEST)
+        self.measure_finely(parameters, everything, unit, out)
+        return out[:count]
+
+
+@in_python
+def _accepted(problem: Problem, parameters: Floats) -> bool:
+    dataset = problem.dataset
+    return bool(dataset.accept(dataset.model.export(parameters, dataset.frame)))

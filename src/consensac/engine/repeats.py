@@ -3,29 +3,22 @@
 In discrete data repeats are evidence. But every model through a hub gets all its copies, whatever the rest says.
 """
 
-import math
-
 import numpy as np
 
-from consensac.numerics.memory import Array
+from consensac.engine.problem import Problem
+from consensac.numerics.routines import in_python
+from consensac.numerics.words import Rows, Table
 
 _EXCESS = 4  # copies, over the square of the usual number: the popular rows of a discrete table vary widely
 
 
-def row_keys(table: Array, rows: Array) -> Array:
-    """A number for each of these rows of a `[column, row]` table, equal only for equal rows."""
-    keys = np.zeros(len(rows))
-    for index, column in enumerate(table):  # a matrix product may round equal rows differently
-        keys += column.take(rows) * (math.cos(index) / len(table))
-    return keys
-
-
-def thin_hubs(table: Array, rows: Array, sample_size: int) -> Array:
-    """The rows in their order, with no more copies of a hub than the median row has."""
-    keys = row_keys(table, rows)
+@in_python
+def thin_hubs(problem: Problem, table: Table, rows: Rows) -> Rows:
+    """The rows in their order, with no more copies of a response that is a hub than the median one has."""
+    keys, sample_size = table[-1].take(rows), problem.kind.sample_size
     ordered = np.sort(keys)
     if not (ordered[_EXCESS:] == ordered[:-_EXCESS]).any():
-        return rows
+        return rows.copy()
     starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]])
     copies = np.diff(starts, append=len(rows))
     ranked = np.sort(copies)[::-1]

@@ -3,14 +3,20 @@
 import math
 
 from consensac.errors import InputError
+from consensac.numerics.routines import routine
 from consensac.public import public
 
 
+@routine
 def clean_sample_probability(inliers: int, rows: int, sample_size: int) -> float:
     """Equation 2.1: rows are drawn without replacement."""
-    return math.perm(inliers, sample_size) / math.perm(rows, sample_size)
+    probability = 1.0
+    for member in range(sample_size):
+        probability *= max(inliers - member, 0) / (rows - member)
+    return probability
 
 
+@routine
 def samples_for(success: float, confidence: float) -> float:
     """Equation 2.4, not rounded. Infinite if no number of samples will do."""
     if success >= 1:

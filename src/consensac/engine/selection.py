@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from consensac.numerics.kernel import inline, kernel
-from consensac.numerics.memory import Array, float_bits
+from consensac.numerics.kernel import inline
+from consensac.numerics.memory import Array, float_bits, scratch
 from consensac.numerics.random import below, scramble
+from consensac.numerics.routines import routine
+from consensac.numerics.words import CoarseTable, Rows, Table
 
 MAX_PARTNERS = 2  # a point matched more often than this is a magnet for wrong matches
 
 
-@kernel
-def pick_finite(table: Array, count: int, finite: int, key: int, rows: Array) -> None:
+@routine
+def pick_finite(table: Table, count: int, finite: int, key: int, rows: Rows) -> None:
     """Fill `rows` with finite rows, in input order: one at random from each of as many equal runs."""
     row, seen, start, run = -1, 0, 0, finite / max(len(rows), 1)
     for index in range(len(rows)):
@@ -22,14 +24,16 @@ def pick_finite(table: Array, count: int, finite: int, key: int, rows: Array) ->
         rows[index], start = row if finite < count else wanted, stop
 
 
-@kernel
-def drop_repeats(table: Array, split: int, rows: Array, buckets: Array) -> int:
+@routine
+def drop_repeats(table: Table, split: int, rows: Rows) -> int:
     """Move the distinct rows to the front, and count them. Earlier rows win.
 
     With two sides, meeting at column `split`, a point also keeps no more than `MAX_PARTNERS` matches.
-    `buckets` is zero: two hash tables whose length is a power of two, with room to spare.
     """
-    kept, wrap = 0, buckets.shape[1] - 1
+    kept, wrap = 0, 1
+    while wrap <= 2 * len(rows):
+        wrap = 2 * wrap + 1
+    buckets = scratch(np.int32(0), 2, wrap + 1)  # two hash tables, with room to spare
     for row in rows:
         left, right = _fingerprint(table, row, 0, split), _fingerprint(table, row, split, len(table))
         first = _vacancy(buckets[0], left, right, wrap)
@@ -69,17 +73,21 @@ def _vacancy(buckets: Array, point: int, partner: int, wrap: int) -> int:
     return slot
 
 
-@kernel
-def shuffle_into(table: Array, rows: Array, key: int, places: Array, fine: Array, coarse: Array) -> None:
-    """Copy the rows in random order into `fine` and `coarse`. `rows[i]` lands at `places[i]`."""
+@routine
+def shuffle_into(
+    table: Table, rows: Rows, key: int, places: Rows, origins: Rows, fine: Table, coarse: CoarseTable
+) -> None:
+    """Copy the rows in random order into `fine` and `coarse`. `rows[i]` lands at `places[i]`, which `origins` undoes."""
     for index in range(len(rows)):
         other = below(key, index, index + 1)
         places[index] = places[other]
         places[other] = index
+    for index in range(len(rows)):
+        origins[np.uint64(places[index])] = rows[index]
     for column in range(len(table)):
+        source, target, rounded = table[column], fine[column], coarse[column]
         for index in range(len(rows)):
-            fine[column, places[index]] = table[column, rows[index]]
-        for index in range(len(rows), fine.shape[1]):
-            fine[column, index] = np.nan
-        for index in range(fine.shape[1]):
-            coarse[column, index] = fine[column, index]
+            value = source[np.uint64(origins[np.uint64(index)])]
+            target[np.uint64(index)] = rounded[np.uint64(index)] = value
+        for index in range(len(rows), len(target)):
+            target[index] = rounded[index] = np.nan

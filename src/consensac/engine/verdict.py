@@ -1,18 +1,24 @@
-"""Whether the best model of a finished search can be trusted."""
+"""Whether the best model of a finished search can be trusted. `reasons` puts the answer into words."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
 import numpy as np
 
-from consensac.engine import rivals
 from consensac.engine.decision import Findings, examine
+from consensac.engine.evidence import beyond_chance
 from consensac.engine.odds import DECISIVE
 from consensac.engine.peaks import LEEWAY
 from consensac.engine.preparation import distinct
-from consensac.engine.problem import Parameters, Problem
-from consensac.engine.search import Search
-from consensac.engine.submodels import find_collapse, misfit
+from consensac.engine.rivals import Contest, enter_broader
+from consensac.engine.settling import Rival
+from consensac.engine.state import Search
+from consensac.engine.submodels import Collapse, find_collapse, is_submodel
+from consensac.numerics.arena import new
+from consensac.numerics.memory import scratch
+from consensac.numerics.order import count_within
+from consensac.numerics.records import record
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Record
 
 
 class Status(StrEnum):
@@ -24,98 +30,103 @@ class Status(StrEnum):
     INVALID = "invalid"
 
 
-class Verdict(NamedTuple):
-    status: Status
-    reason: str
-    alternatives: tuple[Parameters, ...] = ()
+# Causes: of "ok", of "degenerate", and of "no_model".
+SUPPORTED, UNJUDGED, TIGHT = range(3)
+COLLAPSED, COINCIDENT, FADING, UNCONFIRMED, UNDETERMINED, TOO_SIMPLE, TIED = range(3, 10)
+CHANCE, TOO_FEW, NOTHING_FOUND, UNRESOLVED = range(10, 14)
 
 
-def judge(search: Search, findings: Findings | None = None) -> Verdict:
-    if not search.method.verdict:
-        if search.best:
-            return Verdict(Status.OK, "the method gives no verdict")
-        return _count_rows(search.problem) or _nothing_found(search)
-    if not search.method.prune:
-        search, findings = search.view(distinct(search.problem, search.key)), None
-    problem, best, model = search.problem, search.best, search.problem.model
-    if verdict := _count_rows(problem):
-        return verdict
-    if best is None:
-        return _all_collapse(search) or _nothing_found(search)
-    if doubt := search.method.score.doubt(search):
-        return Verdict(Status.NO_MODEL, doubt)
-    # The polish may have left out rows that it could not confirm. They still count against chance.
-    supported = findings.leader.parameters if findings else best.parameters
-    real = best.inliers > model.sample_size and search.evidence.beyond_chance(problem, supported, search.threshold)
-    leader, collapse, tied = findings or examine(search)
-    # On a submodel, wrong pairings may fit as well as right ones. The collapse is then the cause to name.
-    if (
-        collapse
-        and collapse.odds < DECISIVE
-        and (real or 2 * (collapse.squares <= leader.band**2).sum() > problem.count)
-    ):
-        return Verdict(Status.DEGENERATE, collapse.reason)
-    if not real:
-        return _all_collapse(search) or Verdict(Status.NO_MODEL, _chance_explains(search, leader))
-    if search.automatic and not leader.peak.significant and leader.peak.scale > LEEWAY * leader.threshold:
-        return Verdict(
-            Status.DEGENERATE, "the residuals fade into the outliers' with no end in sight: give a threshold"
-        )
-    confirmed = 1 - search.unconfirmed / max(len(leader.inliers), 1)
-    if confirmed < 1 and not search.evidence.beyond_chance(problem, supported, search.threshold, confirmed):
-        return Verdict(Status.DEGENERATE, f"the {model.name} rests on {search.unconfirmed} rows that no other confirms")
-    if cause := model.degeneracy(search.fitted or problem, best.parameters, search.threshold) or misfit(search, leader):
-        return Verdict(Status.DEGENERATE, cause)
-    if tied:
-        reason = f"{len(tied) + 1} clearly different models explain the inliers about equally well{model.ambiguity}"
-        return Verdict(Status.DEGENERATE, reason, tuple(rival.parameters for rival in tied))
-    return Verdict(Status.OK, _tight_threshold(search, leader) or "the support is beyond chance")
+def status_of(cause: int) -> Status:
+    return Status.OK if cause < COLLAPSED else Status.DEGENERATE if cause < CHANCE else Status.NO_MODEL
 
 
-def _all_collapse(search: Search) -> Verdict | None:
-    """Rows that lie exactly on a submodel give no sample a solution, or only a wild one."""
-    rows = search.problem.count
-    collapse = find_collapse(search, np.arange(rows), np.full(rows, np.inf, np.float32), search.finest)
-    return collapse and Verdict(Status.DEGENERATE, collapse.reason)
-
-
-def _chance_explains(search: Search, leader: rivals.Rival) -> str:
-    assert search.best is not None
-    problem, size = search.problem, search.problem.model.sample_size
-    if not (search.automatic or leader.peak.isolated or search.late):  # look for the noise that the threshold hides
-        free = search.view(problem)
-        free.automatic = True
-        leader = next(rivals.broader(free, leader), leader)
-    cause = (
-        _tight_threshold(search, leader)
-        or f"a sample of {size} always fits, and it is the best of {search.hypotheses} tries"
+@record
+class Verdict(Record):
+    search: Search  # as it was judged
+    cause: int
+    measure: (
+        float  # the model's degeneracy; or the threshold that the noise calls for, if the given one is far under it
     )
-    return f"the best support, {search.best.inliers} of {problem.count}, is what chance gives: {cause}"
+    collapse: Collapse | None
+    tied: Rival | None
+
+    @property
+    def status(self) -> Status:
+        return status_of(self.cause)
 
 
-def _tight_threshold(search: Search, leader: rivals.Rival) -> str | None:
-    if search.automatic or not leader.peak.isolated or leader.sigma < search.threshold:
-        return None
-    given, needed = (threshold * search.problem.dataset.unit for threshold in (search.final_threshold, leader.band))
-    return f"the threshold of {given:.3g} is far under the noise, which calls for about {needed:.3g}"
-
-
-def _count_rows(problem: Problem) -> Verdict | None:
-    """The verdict, where there are too few rows for any."""
-    model, dataset = problem.model, problem.dataset
-    needed, finite = model.sample_size, dataset.finite_count
-    if problem.count > needed:
-        return None
-    if finite > needed > problem.count:
-        return Verdict(Status.DEGENERATE, f"the points coincide: {finite} rows count as {problem.count} distinct ones")
-    kind = "distinct " if problem.count < finite else "finite " if finite < dataset.count else ""
-    if problem.count < needed:
-        reason = f"too few rows: the {model.name} needs more than {needed} {kind}rows, not {problem.count}"
+@routine
+def judge(search: Search, findings: Findings | None = None) -> Verdict:
+    judged = search.parts.verdict
+    if judged and not search.parts.prune:
+        search, findings = search.moved_to(distinct(search.problem, search.key)), None
+    problem, verdict = search.problem, new(search.problem.arena, Verdict, search)
+    if search.best and not judged:
+        verdict.cause = UNJUDGED
+    elif problem.count <= problem.kind.sample_size:
+        verdict.cause = (
+            COINCIDENT if problem.dataset.finite_count > problem.kind.sample_size > problem.count else TOO_FEW
+        )
+    elif not search.best:
+        verdict.cause = COLLAPSED if judged and _all_collapse(verdict) else NOTHING_FOUND
+    elif search.parts.score.doubt(search):
+        verdict.cause = NOTHING_FOUND
     else:
-        reason = f"{needed} {kind}rows are exactly a minimal sample, so nothing confirms the {model.name}"
-    return Verdict(Status.NO_MODEL, reason)
+        verdict.cause = _weigh(verdict, findings)
+    return verdict
 
 
-def _nothing_found(search: Search) -> Verdict:
-    name = search.problem.model.name
-    return Verdict(Status.NO_MODEL, search.failure or f"none of {search.samples} samples gave an admissible {name}")
+@routine
+def _weigh(verdict: Verdict, known: Findings | None) -> int:
+    search, problem, best = verdict.search, verdict.search.problem, verdict.search.best
+    assert best
+    # The polish may have left out rows that it could not confirm. They still count against chance.
+    supported = known.leader.parameters if known else best.parameters
+    real = best.inliers > problem.kind.sample_size and beyond_chance(problem, supported, search.threshold)
+    findings = known or examine(search)
+    leader, collapse = findings.leader, findings.collapse
+    # On a submodel, wrong pairings may fit as well as right ones. The collapse is then the cause to name.
+    unsupported = bool(collapse) and collapse.odds < DECISIVE  # type: ignore[union-attr]
+    if unsupported and (real or 2 * count_within(collapse.squares, leader.band**2) > problem.count):  # type: ignore[union-attr]
+        verdict.collapse = collapse
+        return COLLAPSED
+    if not real:
+        verdict.measure = _noise_beyond(search, _hidden_by_threshold(search, leader))
+        return COLLAPSED if _all_collapse(verdict) else CHANCE
+    if search.automatic and not leader.peak.significant and leader.peak.scale > LEEWAY * leader.threshold:
+        return FADING
+    confirmed = 1 - search.unconfirmed / max(len(leader.inliers), 1)
+    if confirmed < 1 and not beyond_chance(problem, supported, search.threshold, confirmed):
+        return UNCONFIRMED
+    verdict.measure = problem.kind.degeneracy(search.fitted or problem, best.parameters, search.threshold)
+    if verdict.measure:
+        return UNDETERMINED
+    if is_submodel(search, leader):
+        return TOO_SIMPLE
+    verdict.tied, verdict.measure = findings.tied, _noise_beyond(search, leader)
+    return TIED if findings.tied else TIGHT if verdict.measure else SUPPORTED
+
+
+@routine
+def _all_collapse(verdict: Verdict) -> bool:
+    """Rows that lie exactly on a submodel give no sample a solution, or only a wild one."""
+    search, problem = verdict.search, verdict.search.problem
+    verdict.collapse = find_collapse(search, problem.rows(), scratch(np.float32(np.inf), problem.count), search.finest)
+    return bool(verdict.collapse)
+
+
+@routine
+def _hidden_by_threshold(search: Search, leader: Rival) -> Rival:
+    """A broader structure, if the caller's threshold hides one; else the leader."""
+    if search.automatic or leader.peak.isolated or search.late:
+        return leader
+    contest = new(search.problem.arena, Contest, search.moved_to(search.problem), leader, False)
+    contest.search.automatic = True
+    enter_broader(contest)
+    return contest.losers or leader
+
+
+@routine
+def _noise_beyond(search: Search, leader: Rival) -> float:
+    """The threshold that the noise calls for, if the caller's is far under it; else zero."""
+    return leader.band if leader.peak.isolated and leader.sigma >= search.threshold and not search.automatic else 0.0

@@ -5,34 +5,51 @@ One sort then answers "what is near this row" at every scale, however uneven the
 
 import numpy as np
 
+from consensac.engine.problem import Problem
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array, scratch
 
 _AXES = 6  # at most: more would leave each too few bits
+_MARGIN = 3.5  # so that the rows fill an eighth of each axis, and far ones keep their order
 _PROBES = 256  # rows that fix the curve's extent
+
+
+def positions(problem: Problem, everything: bool = False) -> Array:
+    """The `[column, row]` table in which rows are near or far. Directions count only where there is nothing else."""
+    sides, dataset = problem.dataset.model.sides, problem.dataset
+    table = dataset.table[:, : dataset.count] if everything else problem.fine[:, : problem.count]
+    placed = [side.normalized for side in sides for _ in range(side.width)]
+    return table[placed] if any(placed) and not all(placed) else table
 
 
 def z_order(table: Array) -> Array:
     """The rows of a finite `[column, row]` table, as the curve meets them."""
-    table, rows = np.ascontiguousarray(table[:_AXES]), table.shape[1]
+    rows = table.shape[1]
     if not rows:
         return np.empty(0, np.int64)
-    probe = np.sort(table[:, :: rows // _PROBES + 1])
-    trim = probe.shape[1] // 50  # a stray row must not stretch the curve
-    low = probe[:, trim]
-    extent = float((probe[:, -1 - trim] - low).max()) or 1.0
-    keys, row_bits = np.empty(rows, np.int64), rows.bit_length()
-    _fill_keys(table, low - 3 * extent, 8 * extent, row_bits, keys)
+    row_bits, table = rows.bit_length(), table[:_AXES]
+    keys = z_cells(table, min((63 - row_bits) // len(table), 16), _MARGIN)
+    keys <<= row_bits
+    keys |= np.arange(rows)
     keys.sort()
     keys &= (1 << row_bits) - 1
     return keys
 
 
+def z_cells(table: Array, bits: int, margin: float = 0.0) -> Array:
+    """Each row's place on a curve of so many bits an axis, which reaches a margin of extents beyond the rows."""
+    probe = np.sort(table[:, :: table.shape[1] // _PROBES + 1])
+    trim = probe.shape[1] // 50  # a stray row must not stretch the curve
+    low = probe[:, trim]
+    extent, cells = float((probe[:, -1 - trim] - low).max()) or 1.0, np.empty(table.shape[1], np.int64)
+    _interleave(np.ascontiguousarray(table), low - margin * extent, (2 * margin + 1) * extent, 1 << bits, cells)
+    return cells
+
+
 @kernel
-def _fill_keys(table: Array, low: Array, extent: float, row_bits: int, keys: Array) -> None:
-    """A key is the coordinates' bits, interleaved, above the row's number."""
+def _interleave(table: Array, low: Array, extent: float, cells: int, keys: Array) -> None:
+    """A key is the coordinates' bits, interleaved."""
     axes = len(table)
-    cells = 1 << min((63 - row_bits) // axes, 16)
     spaced = scratch(0, 256)
     for byte in range(256):
         for bit in range(8):
@@ -42,4 +59,4 @@ def _fill_keys(table: Array, low: Array, extent: float, row_bits: int, keys: Arr
         for axis in range(axes):
             cell = int(min(max((table[axis, row] - low[axis]) * (cells / extent), 0.0), cells - 1))
             key |= (spaced[cell & 255] | spaced[cell >> 8] << (8 * axes)) << axis
-        keys[row] = key << row_bits | row
+        keys[row] = key

@@ -7,8 +7,7 @@ import numpy as np
 from consensac.engine.dataset import Dataset
 from consensac.engine.model import Model
 from consensac.engine.own_model import Adapter
-from consensac.engine.problem import Problem
-from consensac.engine.search import Search
+from consensac.engine.state import Search
 from consensac.errors import InputError
 from consensac.experiments.pair import Pair
 
@@ -35,9 +34,10 @@ class HeldOutError:
         if self.arrays is None or best is None:
             return math.nan
         if isinstance(self.model, Adapter):
-            return math.sqrt(np.mean(self.model.distances(best.parameters, list(self.arrays)) ** 2))
+            own = problem.model.export(best.parameters, problem.dataset.frame)
+            return math.sqrt(np.mean(self.model.distances(own, list(self.arrays)) ** 2))
         rows = np.arange(self.table.shape[1])
-        unseen = Problem(problem.model, problem.dataset, problem.constants, self.table, rows, 0)
+        unseen = problem.on(self.table, rows, 0)
         return problem.dataset.unit * math.sqrt(unseen.precise_squares(best.parameters).mean())
 
 

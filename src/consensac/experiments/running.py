@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from consensac.api.find import conclude, search_for
+from consensac.api.calls import conclude, search_for
 from consensac.api.fit import Fit
 from consensac.api.options import Options
 from consensac.engine.own_model import as_model
-from consensac.engine.search import Search
+from consensac.engine.state import Search
 from consensac.experiments.held_out import HeldOutError
 from consensac.experiments.pair import Pair
 from consensac.experiments.sweeps import Methods

@@ -9,19 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from consensac.api.calls import prepare
 from consensac.api.options import Options
-from consensac.engine.callbacks import call_measure
 from consensac.engine.decision import finish
 from consensac.engine.own_model import as_model
-from consensac.engine.preparation import prepare
-from consensac.engine.problem import Parameters
-from consensac.engine.search import Search
+from consensac.engine.problem import Hypotheses, Problem
+from consensac.engine.search import follow_noise, largest_block, optimize
+from consensac.engine.state import Search, begin
 from consensac.engine.verdict import Status, judge
 from consensac.hough.checks import MEMORY_LIMIT, check_counts, check_memory
 from consensac.hough.results import Accumulator, Detections, Peak, ranked_peaks
 from consensac.methods.method import Method
-from consensac.methods.samplers.uniform import Uniform
-from consensac.numerics.kernel import kernel
+from consensac.numerics.routines import routine
+from consensac.numerics.words import CoarseTable
 from consensac.public import public
 
 FIRST_SAMPLES, MOST_SAMPLES = 2048, 131_072
@@ -29,6 +29,7 @@ CELL_SIDES = 2.0 ** -np.arange(1, 9)  # Over the data's spread. The noise is unk
 PEAKS_PER_SIDE = 4
 MOST_PROBES = 6
 SHOWN_CELLS = 256
+_METHOD = Method()
 HASH = np.random.default_rng(0).integers(1, 2**62, MOST_PROBES)
 
 
@@ -60,10 +61,10 @@ def randomized(
     dataset, key = as_model(model).load(*arrays), options.key()
     problem = prepare(dataset, options, True, key)
     model = problem.model
-    max_samples = max_samples or (MOST_SAMPLES if problem.compiled else model.max_samples)
+    max_samples = max_samples or (MOST_SAMPLES if problem.kind.compiled else model.max_samples)
     bytes_each = 8 * (model.sample_size + 4 * MOST_PROBES)
     check_memory(max_samples * model.formulas.max_solutions, bytes_each, memory_limit, "use fewer max_samples")
-    given = None if threshold is None else float(threshold) / dataset.unit
+    given = 0.0 if threshold is None else float(threshold) / dataset.unit
 
     models: list[Any] = []
     labels = np.zeros(dataset.count, np.int32)
@@ -71,7 +72,7 @@ def randomized(
     samples = min(FIRST_SAMPLES, max_samples)
     while problem.count > model.sample_size and len(models) != max_peaks:
         key += 1
-        search = Search(problem, Method(), Uniform(), given, samples, options.confidence, key)
+        search = begin(problem, _METHOD.parts_for(None), given, samples, options.confidence, key, np.inf)
         ballot = _Ballot(search, samples)
         _elect(search, ballot)
         accepted = search.best is not None and judge(search, finish(search)).status is Status.OK
@@ -81,7 +82,7 @@ def randomized(
             models.append(model.export(search.best.parameters, dataset.frame))
             near = problem.residuals(search.best.parameters) <= (threshold or search.final_threshold * dataset.unit)
             labels[near & (labels == 0)] = len(models)
-            problem = problem.subset(
+            problem = problem.select(
                 np.flatnonzero(~(problem.squares(search.best.parameters) <= search.threshold**2)), key
             )
         elif samples == max_samples:
@@ -100,26 +101,26 @@ class _Ballot:
         self.samples = search.sampler.draw(search, 0, samples)
         # The rows are shuffled, so the first few are a random choice.
         probes = min(problem.model.freedom + 1, MOST_PROBES, problem.count)
-        block = FIRST_SAMPLES if problem.compiled else problem.largest_block
+        block = FIRST_SAMPLES if problem.kind.compiled else largest_block(problem)
         places, origins = [], []
         for start in range(0, samples, block):
             hypotheses = problem.solve(self.samples[start : start + block])
             places.append(np.empty((len(hypotheses.origins), probes), np.float32))
             origins.append(start + hypotheses.origins)
-            _probe(*problem.measurer(), hypotheses.parameters, problem.coarse, problem.buffer, places[-1])
+            _probe(problem, hypotheses, places[-1])
         self.origins, self.places = np.concatenate(origins), np.concatenate(places)
         self.valid = np.flatnonzero(np.isfinite(self.places).all(axis=1))
         self.places = self.places[self.valid] / problem.dataset.spread
         search.samples, search.hypotheses = samples, len(self.origins)
 
-    def solve_again(self, hypothesis: int) -> Parameters | None:
+    def solve_again(self, hypothesis: int) -> np.ndarray | None:
         """Only the votes are kept, since few hypotheses are ever wanted again."""
         origin = self.origins[hypothesis]
         solutions = self.problem.solve(self.samples[origin : origin + 1])
         index = hypothesis - int(self.origins.searchsorted(origin))
         return self.problem.pick(solutions, index) if index < len(solutions.origins) else None
 
-    def fullest(self, side: float, most: int) -> list[tuple[Parameters, int]]:
+    def fullest(self, side: float, most: int) -> list[tuple[np.ndarray, int]]:
         """The cells with most votes: for each, the hypothesis nearest its voters' middle, and its votes."""
         cells = np.minimum(self.places / side, 1e15).astype(np.int64) @ HASH[: self.places.shape[1]]
         names, votes = np.unique(cells, return_counts=True)
@@ -147,24 +148,20 @@ def _elect(search: Search, ballot: _Ballot) -> None:
     for side in CELL_SIDES:
         for parameters, votes in ballot.fullest(side, PEAKS_PER_SIDE):
             if votes > 1:
-                candidate = search.method.score.assess(search, parameters)
+                candidate = search.assess(parameters)
                 search.offer(candidate)
-                search.optimize(candidate)
+                optimize(search, candidate)
     if search.best is not None and search.automatic:
-        search.follow_noise()
+        follow_noise(search)
 
 
-@kernel
-def _probe(
-    measurer: int,
-    constants: np.ndarray,
-    parameters: np.ndarray,
-    table: np.ndarray,
-    squares: np.ndarray,
-    places: np.ndarray,
-) -> None:
+@routine
+def _probe(problem: Problem, hypotheses: Hypotheses, places: CoarseTable) -> None:
     """Each hypothesis's residuals at the first rows."""
+    squares, probes = problem.buffer, places.shape[1]
     for index in range(len(places)):
-        call_measure(measurer, parameters[index], constants, table, 0, places.shape[1], 1.0, squares)
-        for probe in range(places.shape[1]):
+        problem.kind.measure(
+            hypotheses.parameters[index], hypotheses.constants, problem.coarse, 0, probes, 1.0, squares
+        )
+        for probe in range(probes):
             places[index, probe] = np.sqrt(squares[probe])

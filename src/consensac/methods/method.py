@@ -1,16 +1,20 @@
 """A method: one choice for each part of the engine."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from typing import Any
 
+from consensac.engine.state import Parts
 from consensac.errors import InputError
+from consensac.methods import bridge
 from consensac.methods.optimizers.narrowing import Narrowing
 from consensac.methods.parts import Optimizer, Part, Polish, Sampler, Score, Stopping, Verifier
 from consensac.methods.polishes.m_estimation import RobustPolish
 from consensac.methods.samplers.guided import Weighted
+from consensac.methods.samplers.multiscale import Multiscale
 from consensac.methods.samplers.prosac import Progressive
 from consensac.methods.samplers.uniform import Uniform
-from consensac.methods.scores.msac import TruncatedQuadratic
+from consensac.methods.scores.msac import TruncatedQuadratic, WidenedQuadratic
 from consensac.methods.verifiers.staged import Staged
 
 _SAMPLERS = {
@@ -57,11 +61,41 @@ class Method:
     def parts(self) -> list[Part]:
         return [part for part in vars(self).values() if isinstance(part, Part)]
 
-    def sampler_for(self, guide: str | None, unguided: Sampler | None = None) -> Sampler:
-        """The sampler for a call that gave this keyword. For one that gave none, the model may prefer its own."""
-        sampler = self.sampler or (None if guide else unguided) or _SAMPLERS[guide]
-        if sampler.guide != guide:
-            name = type(sampler).__name__
-            complaint = f"would ignore {guide}" if guide else f"needs {sampler.guide}"
-            raise InputError(f"this method's sampler, {name}, {complaint}")
-        return sampler
+    def parts_for(self, guide: str | None, local: bool = False, delay: int = Multiscale.delay) -> Parts:
+        """The method as the engine holds it, for a call that gave this keyword, and a model that may be `local`.
+
+        Such a model's own choice of sampler starts after a delay.
+        """
+        if (key := (guide, local, delay)) not in self._records:
+            sampler = self.sampler or (Multiscale(delay) if local and not guide else _SAMPLERS[guide])
+            if sampler.guide != guide:
+                complaint = f"would ignore {guide}" if guide else f"needs {sampler.guide}"
+                raise InputError(f"this method's sampler, {type(sampler).__name__}, {complaint}")
+            parts = self._with_sampler(sampler)
+            parts.quick, parts.thorough = _inner_parts(local)
+            self._records.setdefault(key, parts)
+        return self._records[key]
+
+    @cached_property
+    def _records(self) -> dict[Any, Parts]:
+        return {}
+
+    def _with_sampler(self, sampler: Sampler) -> Parts:
+        score, optimizer = self.score, self.optimizer
+        return Parts(
+            self.prune, self.repair, self.verdict, method=self, sampler=sampler.slots, score=score.slots,
+            verifier=self.verifier.slots, optimizer=optimizer and optimizer.slots, stopping=self.stopping.slots,
+            polish=self.polish and self.polish.slots, block=self.verifier.block, delay=optimizer.delay if optimizer else 0,
+            uniform=type(sampler) is Uniform, truncated=type(score) is TruncatedQuadratic,
+            width=score.width if isinstance(score, WidenedQuadratic) else 1.0,
+            check=bridge.check if any(type(part).check is not Part.check for part in self.parts) else None,
+        )  # fmt: skip
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+@cache
+def _inner_parts(local: bool) -> tuple[Parts, Parts]:
+    quick = Method(verifier=Staged(starts=1, share=1.0), optimizer=None)
+    return quick._with_sampler(Uniform()), Method()._with_sampler(Multiscale(delay=0) if local else Uniform())

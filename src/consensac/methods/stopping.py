@@ -4,13 +4,12 @@ import math
 from dataclasses import dataclass
 
 from consensac.engine.sample_counts import clean_sample_probability, samples_for
-from consensac.engine.search import Search
+from consensac.engine.state import Search, Terminating
 from consensac.errors import InputError
-from consensac.methods.parts import Stopping
-from consensac.methods.samplers.prosac import Progressive, first_expectation, growth
+from consensac.methods.parts import Stopping, standard_success
+from consensac.methods.samplers.prosac import Progressive, first_expectation, growth, horizon_of
 from consensac.methods.scores.lmeds import LeastQuantile
-from consensac.numerics.kernel import kernel
-from consensac.numerics.memory import Array
+from consensac.numerics.routines import routine
 
 _DEVIATIONS = 1.645  # chance passes so many standard deviations one time in twenty: the paper's psi
 
@@ -50,7 +49,7 @@ class Thorough(Stopping):
 
     def required(self, search: Search) -> float:
         problem = search.problem
-        affordable = self.work // problem.count if problem.compiled else 0
+        affordable = self.work // problem.count if problem.kind.compiled else 0
         every = math.comb(problem.count, problem.model.sample_size)
         return every if every <= affordable else max(affordable, samples_for(self.success(search), search.confidence))
 
@@ -63,6 +62,31 @@ class Thorough(Stopping):
         return clean * search.method.verifier.survival(search)
 
 
+@routine
+def _among_the_best(stopping: Terminating, search: Search) -> float:
+    """The highest probability of a clean sample in any pool that qualifies."""
+    if not search.best:
+        return 0.0
+    problem, chance, least_rows = search.problem, stopping.settings[0], stopping.settings[1]
+    best, survival = standard_success(stopping, search), search.parts.verifier.survival(search)
+    squares, ranking, size = problem.squares(search.best.parameters), problem.places, problem.kind.sample_size
+    expected, due, inliers = first_expectation(horizon_of(search.parts.sampler, search), size, len(ranking)), 1, 0
+    for pool in range(1, len(ranking) + 1):
+        inliers += squares[ranking[pool - 1]] <= search.threshold**2
+        if pool <= size:
+            continue
+        expected, due = growth(expected, due, pool, size)
+        by_chance = (pool - size) * chance
+        if pool < least_rows or inliers - size - 0.5 < by_chance + _DEVIATIONS * math.sqrt(by_chance * (1 - chance)):
+            continue
+        success = survival
+        for member in range(size):
+            success *= (inliers - member) / (pool - member)
+        if success > best and due * math.log1p(-success) <= math.log1p(-search.confidence):
+            best = success
+    return best
+
+
 @dataclass(frozen=True)
 class ProgressiveStopping(Stopping):
     """PROSAC's rule (Chum and Matas 2005): enough samples for some number of the best rows.
@@ -73,6 +97,7 @@ class ProgressiveStopping(Stopping):
 
     chance: float = 0.05
     least_rows: int = 20
+    routines = {"success": _among_the_best}
 
     def __post_init__(self) -> None:
         if not 0 < self.chance < 1:
@@ -82,38 +107,5 @@ class ProgressiveStopping(Stopping):
         if not isinstance(search.sampler, Progressive):
             raise InputError("ProgressiveStopping needs the Progressive sampler, and so quality")
 
-    def success(self, search: Search) -> float:
-        problem, sampler = search.problem, search.sampler
-        assert isinstance(sampler, Progressive)
-        if search.best is None:
-            return 0.0
-        among_the_best = _best_success(
-            problem.squares(search.best.parameters), search.threshold, problem.places,
-            problem.model.sample_size, sampler.horizon_for(search), self.chance, self.least_rows,
-            search.method.verifier.survival(search), float(search.confidence),
-        )  # fmt: skip
-        return max(among_the_best, super().success(search))
-
-
-@kernel
-def _best_success(
-    squares: Array, threshold: float, ranking: Array, size: int, horizon: int, chance: float, least_rows: int,
-    survival: float, confidence: float,
-) -> float:  # fmt: skip
-    """The highest probability of a clean sample in any pool that qualifies."""
-    expected, due, inliers, best = first_expectation(horizon, size, len(ranking)), 1, 0, 0.0
-    for pool in range(1, len(ranking) + 1):
-        inlying = squares[ranking[pool - 1]] <= threshold * threshold
-        inliers += inlying
-        if pool <= size:
-            continue
-        expected, due = growth(expected, due, pool, size)
-        by_chance = (pool - size) * chance
-        if pool < least_rows or inliers - size - 0.5 < by_chance + _DEVIATIONS * math.sqrt(by_chance * (1 - chance)):
-            continue
-        success = survival
-        for member in range(size):
-            success *= (inliers - member) / (pool - member)
-        if success > best and due * math.log1p(-success) <= math.log1p(-confidence):
-            best = success
-    return best
+    def routine_settings(self) -> tuple[float, ...]:
+        return self.chance, self.least_rows

@@ -2,19 +2,18 @@
 
 import math
 import numbers
-import time
 from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
 
-from consensac.api.find import report
+from consensac.api.calls import report
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords, Options, public_fit
 from consensac.engine.own_model import as_model
-from consensac.engine.search import Search
+from consensac.engine.state import Search
+from consensac.engine.z_curve import positions
 from consensac.errors import InputError
-from consensac.methods.samplers.napsac import positions
 from consensac.multiple.instances import Instances
 from consensac.multiple.labelling import Instance, Labelling
 from consensac.multiple.moves import add_instances, merge_instances, split_instances
@@ -41,7 +40,7 @@ def find_multiple(
     options = Options(**keywords)
     most = math.inf if max_instances is None else _positive(max_instances, "max_instances")
     least = _positive(min_inliers, "min_inliers")
-    deadline = math.inf if options.time_limit is None else time.perf_counter() + options.time_limit
+    deadline = options.deadline()
     scene = Scene(as_model(model).load(*arrays), options, deadline)
     labelling = Labelling([], Neighbours(positions(scene.problem)), scene.problem)
     for thorough in False, True:  # any real structure will do at first; only ruling out more takes a long search
@@ -92,7 +91,7 @@ def _take_in_all_rows(scene: Scene, searches: list[Search]) -> None:
     alone = np.sum(claims, axis=0, dtype=np.uint16) == 1
     for (search, best), claimed in zip(found, claims, strict=True):
         if len(rows := np.flatnonzero(claimed & alone)) > best.inliers:
-            own = type(problem)(scene.model, dataset, dataset.constants, dataset.table, rows, search.key)
+            own = problem.on(dataset.table, rows, search.key)
             if problem.admits(parameters := own.minimize(best.parameters, search.final_threshold, 1.0, 2)):
                 search.adopt(parameters)
 

@@ -13,8 +13,8 @@ from functools import cached_property
 
 import numpy as np
 
-from consensac.engine.problem import Parameters, Problem
-from consensac.engine.search import Search
+from consensac.engine.problem import Problem
+from consensac.engine.state import Search
 from consensac.multiple.neighbours import COUNT, Neighbours
 from consensac.numerics.kernel import inline, kernel
 from consensac.numerics.memory import Array
@@ -26,7 +26,7 @@ _LOG_VOTES = tuple(math.log(votes + 0.3) for votes in range(COUNT + 1))  # no ne
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    parameters: Parameters
+    parameters: Array
     threshold: float
     scale: float  # of its noise
     squares: Array  # every row's squared residual
@@ -35,7 +35,7 @@ class Instance:
 
     @cached_property
     def costs(self) -> Array:
-        dimension = self.search.problem.model.residual_dimension
+        dimension = self.search.problem.kind.dimension
         with np.errstate(over="ignore"):
             tail = np.log(1 + self.squares * (1 / (_TAILS * self.scale**2)))
         return 0.5 * (_TAILS + dimension) * tail + np.float32(dimension * math.log(self.scale))

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from consensac.methods.samplers.napsac import positions
+from consensac.engine.z_curve import positions
 from consensac.multiple.labelling import Instance, Labelling
 from consensac.multiple.proposals import QUICK, propose
 from consensac.multiple.scene import Scene

@@ -3,10 +3,11 @@
 import numpy as np
 
 from consensac.engine.decision import challenge
-from consensac.engine.search import Search
+from consensac.engine.evidence import read
+from consensac.engine.reasons import reason_for
+from consensac.engine.state import Search
 from consensac.engine.verdict import Status, judge
-from consensac.engine.z_curve import z_order
-from consensac.methods.samplers.napsac import positions
+from consensac.engine.z_curve import positions, z_order
 from consensac.multiple.labelling import Instance
 from consensac.multiple.scene import REFIT, Scene
 from consensac.numerics.memory import Array
@@ -25,7 +26,8 @@ def propose(
     search = scene.search(free, budget, threshold)
     # Among matches, a model's rivals and submodels would reach into a second instance.
     findings = challenge(search) if search.best and scene.method.repair and not scene.model.matched else None
-    status, reason, _ = judge(search, findings)
+    verdict = judge(search, findings)
+    status, reason = verdict.status, reason_for(verdict)
     best = search.best and scene.instance(search.best.parameters, scene.threshold or search.threshold, free, search)
     if best and not scene.model.matched and not _is_sharp(scene, best, free):
         if local := _sharp_local(scene, free, search):
@@ -38,13 +40,13 @@ def propose(
 
 
 def _is_sharp(scene: Scene, instance: Instance, free: Array) -> bool:
-    peak = scene.evidence.read(instance.squares[free])
+    peak = read(scene.problem, instance.squares[free])
     return peak.isolated and peak.sigma < instance.threshold
 
 
 def _is_peak(scene: Scene, instance: Instance) -> bool:
     """Whether it is denser than its surroundings, counting explained rows too: the fringe of a plane is not."""
-    peak = scene.evidence.read(instance.squares)
+    peak = read(scene.problem, instance.squares)
     return peak.significant and peak.sigma < instance.threshold
 
 
@@ -60,12 +62,12 @@ def _sharp_local(scene: Scene, free: Array, search: Search) -> Instance | None:
             mask = np.zeros_like(free)
             mask[cell[:: len(cell) // 256 + 1]] = True
             if best := scene.search(mask, 64, threshold).best:
-                parameters = search.problem.refine(best.parameters, REFIT, threshold)[0]
+                parameters = search.problem.refine(best.parameters, REFIT, threshold).parameters
                 instance = scene.instance(parameters, threshold, free, search)
                 if instance and _is_sharp(scene, instance, free) and search.problem.admits(parameters):
                     found.append(instance)
     for instance in sorted(found, key=lambda one: -np.count_nonzero(free[one.inliers]))[:2]:
         search.adopt(instance.parameters)
-        if judge(search)[0] is Status.OK and _is_peak(scene, instance):
+        if judge(search).status is Status.OK and _is_peak(scene, instance):
             return instance
     return None

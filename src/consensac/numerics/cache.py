@@ -17,7 +17,7 @@ from typing import Any
 import numba
 
 from consensac.numerics.cache_files import SUFFIX, read_entry, write_entry
-from consensac.numerics.digest import digest_of, recipe_of
+from consensac.numerics.digest import digest_of, interface_of, recipe_of
 
 _usable = True
 
@@ -93,7 +93,8 @@ class _Entry:
         self.recipe = recipe_of(function)
         self.platform = digest_of(codegen.magic_tuple(), sys.version, numba.__version__)
         arguments, result = numba.core.sigutils.normalize_signature(signature)
-        digest = digest_of(self.recipe.digest, self.platform, arguments, result, numba.config.BOUNDSCHECK)
+        records = [interface_of(kind.record) for kind in (*arguments, result) if hasattr(kind, "record")]
+        digest = digest_of(self.recipe.digest, self.platform, arguments, result, records, numba.config.BOUNDSCHECK)
         self.path = Path(self.packer.locator.get_cache_path(), f"{function.__name__.strip('<>')}-{digest}{SUFFIX}")
 
 

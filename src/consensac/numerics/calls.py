@@ -19,19 +19,23 @@ def address(function: Kernel, signature: Any) -> int:
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 
 
+def emit_call(context: Any, builder: Any, code: Any, signature: Any, values: Any) -> Any:
+    """Emit a call to the machine code at an address, which passes on any exception."""
+    convention = context.call_conv
+    function = builder.inttoptr(code, convention.get_function_type(signature.return_type, signature.args).as_pointer())
+    status, result = convention.call_function(builder, function, signature.return_type, signature.args, values)
+    with builder.if_then(status.is_error, likely=False):
+        convention.return_status_propagate(builder, status)
+    return result
+
+
 def caller(signature: Any) -> Kernel:
     """Make `call(address, *arguments)`, for use in kernels."""
     arguments = types.StarArgTuple.from_types(signature.args)
 
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        convention = context.call_conv
-        function_type = convention.get_function_type(signature.return_type, signature.args)
-        function = builder.inttoptr(values[0], function_type.as_pointer())
         unpacked = [builder.extract_value(values[1], index) for index in range(len(signature.args))]
-        status, result = convention.call_function(builder, function, signature.return_type, signature.args, unpacked)
-        with builder.if_then(status.is_error, likely=False):
-            convention.return_status_propagate(builder, status)
-        return result
+        return emit_call(context, builder, values[0], signature, unpacked)
 
     @intrinsic
     def call(_: Any, address: Any, *given: Any) -> Any:

@@ -9,11 +9,11 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 import numba
+import numpy as np
 
 # These shape the machine code, or its file, without a kernel naming them.
-_IMPLICIT_SOURCES = [
-    str(Path(__file__).with_name(f"{name}.py")) for name in ("kernel", "lanes", "stack", "cache", "cache_files")
-]
+_IMPLICIT = "kernel", "lanes", "stack", "cache", "cache_files", "calls", "words", "routines", "records", "arena"
+_IMPLICIT_SOURCES = [str(Path(__file__).with_name(f"{name}.py")) for name in _IMPLICIT]
 
 
 class Recipe(NamedTuple):
@@ -50,8 +50,25 @@ def _ingredients(function: Any, seen: set[Any]) -> Iterator[str]:
         if inspect.isfunction(helper):
             if helper not in seen:
                 yield from (f"{name}.{ingredient}" for ingredient in _ingredients(helper, seen))
-        elif isinstance(value, int | float | tuple | numba.types.Type | numba.core.typing.Signature):
+        elif isinstance(value, int | float | str | tuple | numba.types.Type | numba.core.typing.Signature):
             yield f"{name}={value!r}"
+        elif isinstance(value, np.ndarray):
+            yield f"{name}={value.tolist()!r}"
+        elif inspect.isclass(value) or hasattr(value, "interface"):
+            yield f"{name}={interface_of(value)}"
+
+
+@cache
+def interface_of(value: Any) -> str:
+    """A digest of what compiled code can see of a routine or a record, and of every record that this leads to."""
+    facts, waiting, seen = [], [value], set()
+    while waiting:
+        if hasattr(value := waiting.pop(), "interface") and value not in seen:
+            seen.add(value)
+            text, kinds = value.interface()
+            facts.append(text)
+            waiting += [kind.record for kind in kinds if hasattr(kind, "record")]
+    return digest_of(sorted(facts))
 
 
 def _names(code: CodeType) -> Iterator[str]:

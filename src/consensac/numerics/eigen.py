@@ -5,40 +5,27 @@ from functools import cache
 
 from numba import types
 
-from consensac.numerics.calls import address, caller
-from consensac.numerics.kernel import callback
-from consensac.numerics.least_squares import NUMBERS
+from consensac.numerics.kernel import Kernel, callback
+from consensac.numerics.least_squares import NUMBERS, factorize
 from consensac.numerics.memory import Array, scratch
 
-_SIGNATURE = types.void(NUMBERS, NUMBERS)
+LEAST_EIGENVECTOR = types.void(NUMBERS, NUMBERS)
 _SHIFT = 1e-15  # of the trace: keeps the factorization of an exactly singular matrix finite
 _ITERATIONS = 40
 _SETTLED = 1e-4  # a smaller gain in the sum of squares means nothing beside its own noise
 
-call_least_eigenvector = caller(_SIGNATURE)
-
 
 @cache
-def least_eigenvector_address(size: int) -> int:
+def least_eigenvector(size: int) -> Kernel:
     """Compiled for one size, which lets its short loops unroll."""
 
-    def least_eigenvector(packed: Array, vector: Array) -> None:
+    def inverse_iteration(packed: Array, vector: Array) -> None:
         """Turn `vector` into the unit eigenvector of the least eigenvalue, on the same side, by inverse iteration.
 
         `packed` is the lower triangle of a positive semidefinite matrix.
         """
-        factor, trace = scratch(0.0, size, size), 1e-100
-        for i in range(size):
-            trace += packed[i * (i + 3) // 2]
-        for j in range(size):  # L D L', with D inverted, and L D above the diagonal
-            for i in range(j, size):
-                entry = packed[i * (i + 1) // 2 + j]
-                for k in range(j):
-                    entry -= factor[i, k] * factor[k, j]
-                if i == j:
-                    factor[j, j] = 1 / max(entry + 10 * _SHIFT * trace, _SHIFT * trace)
-                else:
-                    factor[j, i], factor[i, j] = entry, entry * factor[j, j]
+        factor = scratch(0.0, size, size)
+        factorize(packed, size, size, 10 * _SHIFT, _SHIFT, factor)
         current, length = scratch(0.0, size), 0.0
         for i in range(size):
             current[i], length = vector[i], length + vector[i] * vector[i]
@@ -62,4 +49,4 @@ def least_eigenvector_address(size: int) -> int:
         for i in range(size):
             vector[i] = current[i]
 
-    return address(callback(least_eigenvector), _SIGNATURE)
+    return callback(inverse_iteration)

@@ -7,6 +7,8 @@ from numba import types
 from consensac.numerics.calls import caller
 from consensac.numerics.kernel import inline
 from consensac.numerics.memory import Array, scratch
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Floats, Table
 
 NUMBERS = types.float64[::1]
 
@@ -23,12 +25,12 @@ _NEGLIGIBLE = 0.05  # a decrease in cost, over one row's share: the step is far 
 _LEAST_DAMPING = 1e-12  # keeps a rank-deficient system solvable, and slows no sound one
 
 
-@inline
+@routine
 def levenberg_marquardt(
     functions: tuple[int, int],
-    parameters: Array,
-    constants: Array,
-    table: Array,
+    parameters: Floats,
+    constants: Floats,
+    table: Table,
     rows: int,
     loss: tuple[float, float],
     steps: int,
@@ -58,28 +60,50 @@ def levenberg_marquardt(
     return False
 
 
-@inline
-def solve_damped(system: Array, damping: float, factor: Array, step: Array) -> float:
-    """Solve the normal equations by LDL', and return the decrease in cost that the step promises."""
-    size = len(step)
-    trace = 1e-300
-    for i in range(size):
-        trace += system[i * (i + 3) // 2]
+@routine
+def solve_damped(system: Floats, damping: float, factor: Table, step: Floats) -> float:
+    """Solve the normal equations, and return the decrease in cost that the step promises."""
+    size, decrease = len(step), 0.0
     # The gradient is the triangle's last row, so the factorization also does the forward substitution.
-    decrease = 0.0
-    for j in range(size):
-        for i in range(j, size + 1):
-            entry = system[i * (i + 1) // 2 + j]
-            for k in range(j):
-                entry -= factor[i, k] * factor[k, j]
-            if i == j:
-                factor[j, j] = 1 / max(entry + damping * trace, _LEAST_DAMPING * trace)
-            else:
-                factor[j, i], factor[i, j] = entry, entry * factor[j, j]
-        decrease += factor[j, size] * factor[size, j]
+    factorize(system, size, size + 1, damping, _LEAST_DAMPING, factor)
     for j in range(size - 1, -1, -1):
         entry = -factor[size, j]
+        decrease -= entry * factor[j, size]
         for i in range(j + 1, size):
             entry -= factor[i, j] * step[i]
         step[j] = entry
     return decrease
+
+
+@routine
+def inverse_trace(system: Floats, size: int, start: int) -> float:
+    """The sum of the diagonal of the normal matrix's inverse, from `start` on: those parameters' variances."""
+    factor, column, trace = scratch(0.0, size, size), scratch(0.0, size), 0.0
+    factorize(system, size, size, 0.0, 1e-15, factor)
+    for j in range(start, size):
+        for i in range(j, size):
+            column[i] = i == j
+            for k in range(j, i):
+                column[i] -= factor[i, k] * column[k]
+            trace += column[i] * column[i] * factor[i, i]
+    return trace
+
+
+@inline
+def factorize(packed: Array, size: int, rows: int, shift: float, floor: float, factor: Array) -> None:
+    """L D L' of a packed triangle's first `size` columns: L below the diagonal, 1 / D on it, and (L D)' above.
+
+    The `shift` that is added to the diagonal, and the least pivot, are shares of the trace.
+    """
+    trace = 1e-100
+    for i in range(size):
+        trace += packed[i * (i + 3) // 2]
+    for j in range(size):
+        for i in range(j, rows):
+            entry = packed[i * (i + 1) // 2 + j]
+            for k in range(j):
+                entry -= factor[i, k] * factor[k, j]
+            if i == j:
+                factor[j, j] = 1 / max(entry + shift * trace, floor * trace)
+            else:
+                factor[j, i], factor[i, j] = entry, entry * factor[j, j]

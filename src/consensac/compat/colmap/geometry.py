@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from consensac.api.calls import conclude, search_for
 from consensac.api.cameras import find_relative_pose
-from consensac.api.find import conclude, search_for
 from consensac.api.fit import Fit
 from consensac.api.options import Options
 from consensac.api.transforms import find_transform

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from consensac.api.calls import prepare
 from consensac.api.options import Options
 from consensac.engine.model import Model
-from consensac.engine.preparation import prepare
+from consensac.engine.normal_equations import system_of
 from consensac.engine.problem import Problem
-from consensac.methods.optimizers.normal_equations import system_of
 from consensac.numerics.memory import Array
 
 _EVERY_ROW = Options()

@@ -11,7 +11,7 @@ from consensac.compat.cv2.arrays import Estimate, matched, with_mask
 from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.direct import linear_solutions, whole
 from consensac.compat.cv2.settings import from_flag, from_params, gives_params, usable_threshold
-from consensac.methods.optimizers.normal_equations import UNBOUNDED
+from consensac.engine.normal_equations import UNBOUNDED
 from consensac.models.two_view.homography import Homography
 from consensac.numerics.memory import Array
 

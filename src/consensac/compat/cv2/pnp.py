@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from consensac.api.find import conclude, find, search_for
+from consensac.api.calls import conclude, search_for
+from consensac.api.find import find
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords, Options
 from consensac.compat.cv2.answers import Answer, answer, rough_distance
@@ -13,6 +14,7 @@ from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.flags import RANSAC, SOLVEPNP_ITERATIVE
 from consensac.compat.cv2.settings import USAC, UsacParams, from_flag, from_params, gives_params
 from consensac.engine.arrays import as_numbers
+from consensac.engine.search import optimize
 from consensac.errors import InputError
 from consensac.models.cameras.absolute_pose import AbsolutePose, Pose
 from consensac.models.cameras.camera import Camera
@@ -92,9 +94,9 @@ def _fit(model: Any, x: Array, X: Array, settings: Keywords, guess: Pose | None)
     if search.problem.count >= model.sample_size:
         centre, scale = search.problem.dataset.frame
         parameters = np.append(guess.R, (guess.t + guess.R @ centre[2:]) / scale[2])
-        rival = search.method.score.assess(search, parameters)
+        rival = search.assess(parameters)
         search.offer(rival)
-        search.optimize(rival)
+        optimize(search, rival)
     return conclude(search, options.threshold)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from consensac.api.cameras import find_relative_pose
 from consensac.api.two_view import find_fundamental
-from consensac.engine.search import Search
+from consensac.engine.state import Search
 from consensac.learned.guidance.pairs import Pair
 from consensac.methods.method import Method
 from consensac.methods.parts import Sampler

@@ -4,17 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensac.engine import operations
-from consensac.engine.callbacks import callbacks_for
-from consensac.engine.inner_search import serial_search
-from consensac.engine.problem import Problem
-from consensac.engine.search import Search
+from consensac.engine.covariance import information
+from consensac.engine.normal_equations import UNBOUNDED
+from consensac.engine.problem import Candidate, Problem
+from consensac.engine.search import inner_search
+from consensac.engine.state import Search
 from consensac.errors import InputError
-from consensac.methods.optimizers.normal_equations import UNBOUNDED
+from consensac.methods.method import Method
 from consensac.methods.optimizers.refitting import better
-from consensac.methods.parts import Candidate, Optimizer
+from consensac.methods.parts import Optimizer
+from consensac.methods.verifiers.serial import Full
 from consensac.numerics.memory import Array
 
+_SERIAL = Method(verifier=Full(), optimizer=None)
 _PROBE = 1e-7  # the step of finite differences, on normalized parameters
 
 
@@ -28,7 +30,7 @@ class PossibleInliers(Optimizer):
     budget: int = 200
 
     def check(self, search: Search) -> None:
-        if not search.problem.compiled:
+        if not search.problem.kind.compiled:
             raise InputError(f"PossibleInliers needs derivatives, which {search.problem.model.name} does not give")
 
     def optimize(self, search: Search, start: Candidate) -> Candidate | None:
@@ -36,22 +38,25 @@ class PossibleInliers(Optimizer):
         if start.inliers <= problem.model.sample_size:
             return None
         rows = possible_inliers(problem, start.parameters, search.threshold)
-        return better(start, serial_search(search, problem.subset(rows, search.key), self.budget))
+        return better(start, serial_search(search, problem.select(rows, search.key), self.budget))
+
+
+def serial_search(search: Search, problem: Problem, budget: int) -> Candidate | None:
+    """An inner search as the papers have it: one sample at a time. Its model is scored on the search's own rows."""
+    found = inner_search(search, problem, budget, search.threshold, _SERIAL.parts_for(None), search.samples)
+    return found and search.assess(found.parameters)
 
 
 def possible_inliers(problem: Problem, parameters: Array, threshold: float) -> Array:
     """The rows within the threshold, once it is widened by the noise of the sample as it carries over to each."""
-    callbacks, size = callbacks_for(problem.model.formulas), problem.model.formulas.step_size
     distances = np.sqrt(problem.precise_squares(parameters))
-    sample = problem.subset(sample_of(problem, distances), 0)
-    packed, system = np.empty((size + 1) * (size + 2) // 2), np.zeros((size + 1, size + 1))
-    operations.linearize(callbacks.linearize, parameters, problem.constants, sample.fine, UNBOUNDED, 0.0, packed)
-    system[np.tril_indices(size + 1)] = np.nan_to_num(packed)
-    precisions, axes = np.linalg.eigh(system[:size, :size])
+    sample = problem.select(sample_of(problem, distances), 0)
+    matrix = information(problem.kind, parameters, problem.constants, sample.fine, UNBOUNDED)[0]
+    precisions, axes = np.linalg.eigh(np.nan_to_num(matrix))
     variance, moved = np.ones(problem.count), np.empty_like(parameters)
     with np.errstate(all="ignore"):
         for precision, axis in zip(np.maximum(precisions, 1e-12 * precisions[-1]), axes.T, strict=True):
-            operations.move(callbacks.move, parameters, problem.constants, _PROBE * axis, moved)
+            problem.kind.move(parameters, problem.constants, _PROBE * axis, moved)
             variance += ((np.sqrt(problem.precise_squares(moved)) - distances) / _PROBE) ** 2 / precision
         return np.flatnonzero(distances**2 <= threshold**2 * variance)
 

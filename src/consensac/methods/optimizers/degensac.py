@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensac.engine.inner_search import serial_search
-from consensac.engine.problem import Problem
-from consensac.engine.search import Search
+from consensac.engine.problem import Candidate, Problem
+from consensac.engine.state import Search
 from consensac.errors import InputError
-from consensac.methods.optimizers.cov_ransac import sample_of
+from consensac.methods.optimizers.cov_ransac import sample_of, serial_search
 from consensac.methods.optimizers.lo_ransac import InnerRansac
 from consensac.methods.optimizers.refitting import better
-from consensac.methods.parts import Candidate, Optimizer
+from consensac.methods.parts import Optimizer
 from consensac.models.two_view.fundamental import Fundamental, PlaneAndParallax
 from consensac.models.two_view.homography import Homography
 from consensac.numerics.memory import Array
@@ -40,10 +39,10 @@ class Degensac(Optimizer):
     def optimize(self, search: Search, start: Candidate) -> Candidate | None:
         problem, found = search.problem, start
         if (plane := sample_plane(problem, start.parameters, _ROUGHNESS * search.threshold)) is not None:
-            planar = problem.recast(Homography())
-            plane = planar.refine(plane, _STAGES, search.threshold)[0]
+            planar = problem.recast(Homography().compiled_kind, problem.constants)
+            plane = planar.refine(plane, _STAGES, search.threshold).parameters
             rows = np.flatnonzero(planar.squares(plane) > (2 * search.threshold) ** 2)
-            parallax = problem.subset(rows, search.key, PlaneAndParallax(), plane)
+            parallax = problem.select(rows, search.key).recast(PlaneAndParallax().compiled_kind, plane)
             found = better(start, serial_search(search, parallax, self.budget))
         return self.then.optimize(search, found) if self.then else found
 

@@ -3,16 +3,56 @@
 Chum's variant 1 is no optimizer. The least squares are linear where the model has linear equations.
 """
 
-import math
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
-from consensac.engine.search import Search
+from consensac.engine.problem import Candidate
+from consensac.engine.state import Optimizing, Search
 from consensac.errors import InputError
-from consensac.methods.optimizers.refitting import Link, better, refit
-from consensac.methods.parts import Candidate, Optimizer, Polish
+from consensac.methods.optimizers.refitting import PLAIN, WIDTH, better, refit
+from consensac.methods.parts import Optimizer, Polish
+from consensac.numerics.arena import copy, empty, first
+from consensac.numerics.memory import head, put
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Table
+
+
+@routine
+def _simple(optimizer: Optimizing, search: Search, start: Candidate) -> Candidate | None:
+    return better(start, refit(search, start.parameters, PLAIN))
+
+
+@routine
+def _iterative(optimizer: Optimizing, search: Search, start: Candidate) -> Candidate | None:
+    """Algorithm 3."""
+    return better(start, refit(search, start.parameters, _chain(optimizer, search)[1:], 1, optimizer.settings[3] > 0))
+
+
+@routine
+def _inner_ransac(optimizer: Optimizing, search: Search, start: Candidate) -> Candidate | None:
+    """Algorithm 2."""
+    widening, _, _, hashing, repetitions, iterate = head(optimizer.settings, 6)
+    base, chain, wide = start, _chain(optimizer, search), copy(search.problem.arena, PLAIN)
+    if iterate:
+        wide[0, WIDTH] = widening
+        base = refit(search, start.parameters, wide) or start
+    # Where the inliers are too few to sample from, the fit to all of them is the best there is.
+    found = refit(search, base.parameters, chain if iterate else first(chain, 1), int(repetitions), hashing > 0)
+    return better(start, found or base)
+
+
+@routine
+def _chain(optimizer: Optimizing, search: Search) -> Table:
+    """A fit to a sample of the inliers, a fit to its own, and weighted fits under a narrowing threshold."""
+    kind, (widening, iterations, samples) = search.problem.kind, head(optimizer.settings, 3)
+    widening, steps = widening or (8.0 if kind.epipolar else 2.0), int(iterations) or (10 if kind.epipolar else 4)
+    limit = max((samples or np.inf) * kind.sample_size, kind.sample_size + 1.0)
+    chain = empty(search.problem.arena, np.float64, 2 + steps, 4)
+    put(chain, (1.0, max(12, 2 * kind.sample_size), 0.5, False, 1.0, limit, 1.0, False))
+    for step in range(steps):
+        put(chain[2 + step], (widening + (1 - widening) * step / max(steps - 1, 1), limit, 1.0, True))
+    return chain
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,9 +63,7 @@ class SimpleRefit(Optimizer):
     """
 
     delay: int = 50
-
-    def optimize(self, search: Search, start: Candidate) -> Candidate:
-        return better(start, refit(search, start.parameters, (Link(),)))
+    routines = {"optimize": _simple}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,26 +87,15 @@ class IterativeRefit(Optimizer):
     inlier_limit: float | None = None
     hashing: bool = False
     delay: int = 50
+    routines = {"optimize": _iterative}
 
     def __post_init__(self) -> None:
         for name in "widening", "iterations", "inlier_limit":
             if (value := getattr(self, name)) is not None and not value >= 1:
                 raise InputError(f"{name} must be at least 1, not {value}")
 
-    def optimize(self, search: Search, start: Candidate) -> Candidate:
-        return better(start, refit(search, start.parameters, self._chain(search), hashing=self.hashing))
-
-    def _chain(self, search: Search) -> tuple[Link, ...]:
-        model, epipolar = search.problem.model, search.problem.model.epipolar
-        widening, iterations = self.widening or (8 if epipolar else 2), self.iterations or (10 if epipolar else 4)
-        limit = max((self.inlier_limit or math.inf) * model.sample_size, model.sample_size + 1)
-        return _narrowing(widening, int(iterations), limit)
-
-
-@lru_cache(maxsize=256)
-def _narrowing(widening: float, iterations: int, limit: float) -> tuple[Link, ...]:
-    widths = np.linspace(widening, 1, iterations).tolist()
-    return Link(limit=limit), *(Link(width, limit, weighted=True) for width in widths)
+    def routine_settings(self) -> tuple[float, ...]:
+        return self.widening or 0, self.iterations or 0, self.inlier_limit or 0, self.hashing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,18 +111,15 @@ class InnerRansac(IterativeRefit):
     iterate: bool = True
     widening: float = 2.0
     iterations: int = 4
+    routines = {"optimize": _inner_ransac}
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if not (isinstance(self.repetitions, int) and self.repetitions >= 1):
             raise InputError(f"repetitions must be a positive integer, not {self.repetitions!r}")
 
-    def optimize(self, search: Search, start: Candidate) -> Candidate:
-        base = (refit(search, start.parameters, (Link(self.widening),)) if self.iterate else None) or start
-        sample = Link(limit=max(12, 2 * search.problem.model.sample_size), share=0.5)
-        chain = (sample, *self._chain(search)) if self.iterate else (sample,)
-        # Where the inliers are too few to sample from, the fit to all of them is the best there is.
-        return better(start, refit(search, base.parameters, chain, self.repetitions, self.hashing) or base)
+    def routine_settings(self) -> tuple[float, ...]:
+        return *super().routine_settings(), self.repetitions, self.iterate
 
 
 @dataclass(frozen=True)
@@ -103,6 +127,6 @@ class GoldStandard(Polish):
     """The Gold Standard refit (Hartley and Zisserman 2004): one least-squares fit to the best model's inliers."""
 
     def polish(self, search: Search) -> None:
-        fitted = search.best and refit(search, search.best.parameters, (Link(),))
+        fitted = search.best and refit(search, search.best.parameters, PLAIN)
         if fitted and search.problem.admits(fitted.parameters):
             search.keep(fitted)

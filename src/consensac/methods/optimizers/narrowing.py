@@ -1,16 +1,54 @@
 """The default local optimization: Gauss-Newton steps on the true residual, under a narrowing threshold."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
-from consensac.engine.search import Search
-from consensac.methods.parts import Candidate, Optimizer
-from consensac.numerics.memory import Array
+from consensac.engine.problem import Candidate
+from consensac.engine.state import Optimizing, Search
+from consensac.methods.parts import Optimizer
+from consensac.numerics.arena import empty
+from consensac.numerics.memory import put
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Floats, Table
 
 _RIVAL = 0.9  # of the best model's inliers
+_SAME = 0.002  # of its score: a model that comes so near is the best one again
+_GROWTH = 1.02  # of the inliers, for another round to pay
 _ROUNDS = 4
+_SAMPLES = 24  # so many samples' worth of inliers fix a step well enough
+
+
+@routine
+def _optimize(optimizer: Optimizing, search: Search, start: Candidate) -> Candidate | None:
+    settings, leader, split = optimizer.settings, search.best, 2 + int(optimizer.settings[1])
+    best = _refined(search, start, _stages(search, settings, 2, split))
+    if best.inliers == search.problem.count or (leader and best.inliers < _RIVAL * leader.inliers):
+        return best
+    if leader and leader.score != start.score and abs(best.score - leader.score) < _SAME * abs(leader.score):
+        return best  # it has had its reach
+    reach = _stages(search, settings, split, len(settings))
+    for _ in range(_ROUNDS):
+        before, best = best.inliers, _refined(search, best, reach)
+        if not best.inliers > _GROWTH * before:
+            break
+    return best
+
+
+@routine
+def _refined(search: Search, start: Candidate, stages: Table) -> Candidate:
+    refined = search.problem.refine(start.parameters, stages, search.threshold)
+    refined.score = search.score(refined.score, refined.inliers)
+    return refined if refined.score > start.score else start
+
+
+@routine
+def _stages(search: Search, settings: Floats, start: int, stop: int) -> Table:
+    kind, stages = search.problem.kind, empty(search.problem.arena, np.float64, stop - start, 4)
+    limit = settings[0] or _SAMPLES * max(kind.sample_size, 4)
+    for stage in range(len(stages)):
+        put(stages[stage], (settings[start + stage] ** (1 / kind.dimension), 0.0, 1.0, limit))
+    return stages
 
 
 @dataclass(frozen=True)
@@ -26,27 +64,7 @@ class Narrowing(Optimizer):
     widths: tuple[float, ...] = (1.5, 1.0)
     reach: tuple[float, ...] = (6.0, 2.5, 1.0, 1.0)
     limit: int | None = None
+    routines = {"optimize": _optimize}
 
-    def optimize(self, search: Search, start: Candidate) -> Candidate:
-        problem, score, leader = search.problem, search.method.score, search.best
-        dimension, led = problem.model.residual_dimension, leader.inliers if leader else 0
-        near, far = _stages(self.widths, self.reach, dimension, self.limit or 24 * max(problem.model.sample_size, 4))
-        refined = score.adopt(search, *problem.refine(start.parameters, near, search.threshold))
-        best = refined if refined.score > start.score else start
-        if best.inliers < _RIVAL * led or best.inliers == problem.count:
-            return best
-        if leader and leader is not start and abs(best.score - leader.score) < 0.002 * abs(leader.score):
-            return best  # the leader again, which has had its reach
-        for _ in range(_ROUNDS):
-            refined = score.adopt(search, *problem.refine(best.parameters, far, search.threshold))
-            if refined.score <= best.score:
-                break
-            best, grown = refined, refined.inliers > 1.02 * best.inliers
-            if not grown:
-                break
-        return best
-
-
-@cache
-def _stages(widths: tuple[float, ...], reach: tuple[float, ...], dimension: int, limit: int) -> list[Array]:
-    return [np.array([(volume ** (1 / dimension), 0, 1, limit) for volume in run], float) for run in (widths, reach)]
+    def routine_settings(self) -> tuple[float, ...]:
+        return self.limit or 0, len(self.widths), *self.widths, *self.reach

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from consensac.engine.normal_equations import accumulate, entries_of, solution_of
 from consensac.engine.problem import Problem
 from consensac.engine.sample_counts import samples_for
-from consensac.engine.search import Search
+from consensac.engine.state import Search
 from consensac.errors import InputError
-from consensac.methods.optimizers.normal_equations import accumulate, fitter_of, solution_of
 from consensac.methods.parts import Polish
-from consensac.numerics.kernel import kernel
-from consensac.numerics.memory import Array
+from consensac.numerics.memory import Array, scratch
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Floats, Table
 
 _EXAMINED = 256  # inliers that settle the rank
 _MOST_ROWS = 65_536  # of the shuffled rows; each takes a matrix of moments
@@ -45,7 +46,8 @@ class Completion(Polish):
             return
         squares = problem.precise_squares(search.best.parameters)[:_MOST_ROWS]
         inliers = np.flatnonzero(squares <= search.threshold**2)[:_EXAMINED]
-        moments = _row_moments(problem, search.best.parameters, np.arange(len(squares)))
+        moments = np.empty((len(squares), entries_of(problem)))
+        _fill_moments(problem, search.best.parameters, moments)
         unit = search.best.parameters / np.linalg.norm(search.best.parameters)
         with np.errstate(all="ignore"):
             ratios = _errors(moments, unit[:, None]) / squares
@@ -85,26 +87,19 @@ class Completion(Polish):
             members = (family @ np.linalg.eigh(family.T @ _unpacked(sums) @ family)[1][..., :1])[..., 0]
             for member in members:
                 valid = solution_of(problem, member, (identity - np.outer(member, member))[lower])
-                search.offer(search.method.score.assess(search, valid))
+                search.offer(search.assess(valid))
             assert search.best is not None
             ratio = float((problem.squares(search.best.parameters)[outside] <= search.threshold**2).mean())
             drawn, needed = drawn + _BATCH, math.ceil(min(needed, samples_for(ratio**size, search.confidence)))
 
 
-def _row_moments(problem: Problem, parameters: Array, rows: Array) -> Array:
+@routine
+def _fill_moments(problem: Problem, parameters: Floats, moments: Table) -> None:
     """`A'A` for each row's equations A, packed."""
-    fitter = fitter_of(problem)
-    moments = np.empty((len(rows), fitter.entries))
-    _fill(fitter.accumulate, parameters, problem.constants, problem.fine, rows, np.empty_like(problem.fine), moments)
-    return moments
-
-
-@kernel
-def _fill(
-    accumulator: int, parameters: Array, constants: Array, table: Array, rows: Array, near: Array, moments: Array
-) -> None:
-    for index in range(len(rows)):
-        accumulate(accumulator, 1, parameters, constants, table, rows[index : index + 1], near, False, moments[index])
+    one = scratch(0, 1)
+    for row in range(len(moments)):
+        one[0] = row
+        accumulate(problem, parameters, one, False, moments[row])
 
 
 def _unpacked(packed: Array) -> Array:

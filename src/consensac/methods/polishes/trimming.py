@@ -5,10 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from consensac.engine.problem import Parameters, Problem
-from consensac.engine.search import Search
+from consensac.engine.normal_equations import UNBOUNDED, solution_of, system_of
+from consensac.engine.problem import Problem
+from consensac.engine.search import follow_noise
+from consensac.engine.state import Search
 from consensac.errors import InputError
-from consensac.methods.optimizers.normal_equations import UNBOUNDED, fitter_of, solution_of, system_of
 from consensac.methods.parts import Polish
 from consensac.methods.samplers.uniform import Uniform
 from consensac.numerics.kernel import kernel
@@ -52,16 +53,16 @@ class Trimming(Polish):
             if fitted is None:
                 return
             search.keep(None)
-            search.offer(search.method.score.assess(search, fitted))
+            search.offer(search.assess(fitted))
             if search.automatic and search.best:
-                search.follow_noise()
+                follow_noise(search)
             if search.final_threshold == threshold:
                 return
 
-    def _trim(self, search: Search, start: Parameters) -> Parameters | None:
+    def _trim(self, search: Search, start: Array) -> Array | None:
         problem, threshold = search.problem, search.final_threshold
         kept, count = np.arange(problem.count), problem.count
-        fit = (_UpdatedFit if problem.compiled else _RepeatedFit)(problem, start, kept)
+        fit = (_UpdatedFit if problem.kind.compiled else _RepeatedFit)(problem, start, kept)
         # An estimated threshold bounds every inlier, so the mean would be far too lenient a test.
         by_mean = self.until == "mean" and not search.automatic
         while True:
@@ -83,7 +84,7 @@ class _UpdatedFit:
     """Least squares whose normal equations lose the dropped rows' terms."""
 
     def __init__(self, problem: Problem, start: Array, rows: Array) -> None:
-        self.problem, self.parameters, self._linear = problem, start, fitter_of(problem).linear
+        self.problem, self.parameters, self._linear = problem, start, problem.kind.linear
         self._rebuild(rows, 30)
 
     def remove(self, dropped: Array, rows: Array) -> None:
@@ -97,7 +98,7 @@ class _UpdatedFit:
     def _rebuild(self, rows: Array, steps: int) -> None:
         self._anchor = self.parameters
         if not self._linear:
-            self._anchor = self.problem.subset(rows, 0).minimize(self.parameters, UNBOUNDED, 0.0, steps)
+            self._anchor = self.problem.select(rows, 0).minimize(self.parameters, UNBOUNDED, 0.0, steps)
         self._system = system_of(self.problem, self._anchor, rows)
         self._diagonal = np.arange(1, int((2 * len(self._system)) ** 0.5) + 1).cumsum() - 1
         self._halves = self._system[self._diagonal] / 2 - 1e-300
@@ -107,15 +108,15 @@ class _UpdatedFit:
 class _RepeatedFit:
     """For a user's own model, whose `fit` cannot be updated."""
 
-    def __init__(self, problem: Problem, start: Parameters, rows: Array) -> None:
+    def __init__(self, problem: Problem, start: Array, rows: Array) -> None:
         self.problem, self.parameters = problem, start
         self.remove(rows[:0], rows)
 
     def remove(self, dropped: Array, rows: Array) -> None:
-        self.parameters = self.problem.subset(rows, 0).minimize(self.parameters, UNBOUNDED, 0.0, 1)
+        self.parameters = self.problem.select(rows, 0).minimize(self.parameters, UNBOUNDED, 0.0, 1)
 
 
-def _any_model(search: Search) -> Parameters | None:
+def _any_model(search: Search) -> Array | None:
     """Somewhere for the first least-squares fit to start from."""
     problem = search.problem
     for count in 16, 256:

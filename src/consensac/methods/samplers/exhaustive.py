@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensac.engine.search import Search
+from consensac.engine.state import Search
 from consensac.methods.samplers.uniform import Uniform
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensac.engine.problem import Problem
-from consensac.engine.search import Search
+from consensac.engine.state import Search
+from consensac.engine.z_curve import positions
 from consensac.errors import InputError
 from consensac.methods.parts import Sampler
 from consensac.methods.samplers.uniform import fill_distinct, holds
@@ -47,14 +47,6 @@ class Napsac(Sampler):
         gaps = probed[:_PROBES, None] - probed
         squares = np.partition(np.einsum("pri,pri->pr", gaps, gaps), rank)[:, rank]
         return float(np.sort(squares)[len(squares) // 2])
-
-
-def positions(problem: Problem, everything: bool = False) -> Array:
-    """The `[column, row]` table in which rows are near or far. Directions count only where there is nothing else."""
-    sides, dataset = problem.model.sides, problem.dataset
-    table = dataset.table[:, : dataset.count] if everything else problem.fine[:, : problem.count]
-    placed = [side.normalized for side in sides for _ in range(side.width)]
-    return table[placed] if any(placed) and not all(placed) else table
 
 
 @kernel

@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consensac.engine.search import Search
+from consensac.engine.problem import Candidate
+from consensac.engine.sample_counts import clean_sample_probability
+from consensac.engine.state import Search
+from consensac.engine.z_curve import positions, z_cells
 from consensac.errors import InputError
-from consensac.methods.parts import Candidate, Sampler
-from consensac.methods.samplers.napsac import positions
+from consensac.methods.parts import Sampler
 from consensac.methods.samplers.uniform import fill_distinct
 from consensac.numerics.kernel import inline, kernel
 from consensac.numerics.memory import Array
@@ -57,18 +59,14 @@ class ProgressiveNapsac(Sampler):
         return samples
 
     def success(self, search: Search, best: Candidate) -> float:
-        rows = search.problem.count
-        return super().success(search, best._replace(inliers=min(best.inliers + int(self.relaxation * rows), rows)))
+        problem, rows = search.problem, search.problem.count
+        return clean_sample_probability(
+            min(best.inliers + int(self.relaxation * rows), rows), rows, problem.kind.sample_size
+        )
 
 
 def _grids(table: Array) -> _Grids:
-    table = table[:_AXES]
-    axes, probe = len(table), np.sort(table[:, :256])
-    trim = probe.shape[1] // 50  # a stray row must not stretch the grid
-    low, extent = probe[:, trim], float((probe[:, -1 - trim] - probe[:, trim]).max()) or 1.0
-    digits = np.clip((table - low[:, None]) * (16 / extent), 0, 15).astype(np.uint8)
-    interleaved = sum((np.arange(16, dtype=np.uint16) >> bit & 1) << (bit * axes) for bit in range(4))
-    cells = np.bitwise_or.reduce([np.take(interleaved, digits[axis]) << axis for axis in range(axes)])
+    axes, cells = min(len(table), _AXES), z_cells(table[:_AXES], _LAYERS - 1).astype(np.uint16)
     starts = np.bincount(cells.astype(np.int64) + 1, minlength=16**axes + 1).cumsum()
     members = [np.argsort(cells >> (layer * axes), kind="stable") for layer in range(_LAYERS - 1)]
     return _Grids(cells, starts, np.array([*members, np.arange(len(cells))]), axes)

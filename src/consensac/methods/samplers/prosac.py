@@ -4,37 +4,15 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
-from consensac.engine.search import Search
+from consensac.engine.state import Sampling, Search
 from consensac.methods.parts import Sampler
 from consensac.methods.samplers.uniform import fill_distinct
-from consensac.numerics.kernel import inline, kernel
-from consensac.numerics.memory import Array
+from consensac.numerics.kernel import inline
 from consensac.numerics.random import scramble
+from consensac.numerics.routines import routine
+from consensac.numerics.words import RowTable
 
-
-@dataclass(frozen=True)
-class Progressive(Sampler):
-    """PROSAC (Chum and Matas 2005): samples from the best rows first, and from ever more of them.
-
-    `horizon` is the paper's T_N: about that many samples on, sampling is uniform. None is the budget.
-
-    With `explore`, one sample in so many is uniform from the start, in case the ranking misleads.
-    """
-
-    horizon: int | None = None
-    explore: int = 0
-    guide: ClassVar[str] = "quality"
-
-    def draw(self, search: Search, first: int, count: int) -> Array:
-        problem = search.problem
-        samples = np.empty((count, problem.model.sample_size), np.int64)
-        _draw(search.key, first, problem.places, self.horizon_for(search), self.explore, samples)
-        return samples
-
-    def horizon_for(self, search: Search) -> int:
-        return self.horizon or min(search.budget, 200_000)
+_HORIZON = 200_000  # the paper's
 
 
 @inline
@@ -53,10 +31,16 @@ def growth(expected: float, due: int, pool: int, size: int) -> tuple[float, int]
     return expected + more, due + math.ceil(more)
 
 
-@kernel
-def _draw(key: int, first: int, ranking: Array, horizon: int, explore: int, samples: Array) -> None:
+@routine
+def horizon_of(sampler: Sampling, search: Search) -> int:
+    return int(sampler.settings[0]) or min(search.budget, _HORIZON)
+
+
+@routine
+def _draw(sampler: Sampling, search: Search, first: int, samples: RowTable) -> None:
+    key, ranking, explore = search.key, search.problem.places, int(sampler.settings[1])
     size = pool = samples.shape[1]
-    expected, due = first_expectation(horizon, size, len(ranking)), 1
+    expected, due = first_expectation(horizon_of(sampler, search), size, len(ranking)), 1
     for index in range(len(samples)):
         while first + index >= due and pool < len(ranking):
             pool += 1
@@ -70,3 +54,21 @@ def _draw(key: int, first: int, ranking: Array, horizon: int, explore: int, samp
         fill_distinct(scramble(key, first + index), pool - forced, sample, size - forced)
         for member in range(size):
             sample[member] = ranking[sample[member]]
+
+
+@dataclass(frozen=True)
+class Progressive(Sampler):
+    """PROSAC (Chum and Matas 2005): samples from the best rows first, and from ever more of them.
+
+    `horizon` is the paper's T_N: about that many samples on, sampling is uniform. None is the budget.
+
+    With `explore`, one sample in so many is uniform from the start, in case the ranking misleads.
+    """
+
+    horizon: int | None = None
+    explore: int = 0
+    guide: ClassVar[str] = "quality"
+    routines = {"draw": _draw}
+
+    def routine_settings(self) -> tuple[float, ...]:
+        return self.horizon or 0, self.explore

@@ -2,29 +2,27 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from consensac.engine.search import Search
+from consensac.engine.state import Sampling, Search
 from consensac.methods.parts import Sampler
-from consensac.numerics.kernel import inline, kernel
+from consensac.numerics.kernel import inline
 from consensac.numerics.memory import Array
 from consensac.numerics.random import below, scramble
+from consensac.numerics.routines import routine
+from consensac.numerics.words import RowTable
+
+
+@routine
+def draw_uniformly(sampler: Sampling, search: Search, first: int, samples: RowTable) -> None:
+    key, rows = search.key, search.problem.count
+    for index in range(len(samples)):
+        fill_distinct(scramble(key, first + index), rows, samples[index], samples.shape[1])
 
 
 @dataclass(frozen=True)
 class Uniform(Sampler):
     """RANSAC's uniform sampling (Fischler and Bolles 1981): every set of distinct rows is as likely as any other."""
 
-    def draw(self, search: Search, first: int, count: int) -> Array:
-        samples = np.empty((count, search.problem.model.sample_size), np.int64)
-        _draw(search.key, first, search.problem.count, samples)
-        return samples
-
-
-@kernel
-def _draw(key: int, first: int, rows: int, samples: Array) -> None:
-    for index in range(len(samples)):
-        fill_distinct(scramble(key, first + index), rows, samples[index], samples.shape[1])
+    routines = {"draw": draw_uniformly}
 
 
 @inline

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensac.engine.callbacks import call_measure_fine, callbacks_for
 from consensac.engine.chi import threshold_from_sigma
-from consensac.engine.problem import Hypotheses, Problem
-from consensac.engine.search import Search
+from consensac.engine.problem import Candidate, Hypotheses, Problem
+from consensac.engine.state import Scoring, Search
 from consensac.errors import InputError
-from consensac.methods.parts import Candidate
-from consensac.methods.scores.compiled import CompiledScore
-from consensac.numerics.kernel import callback, inline, kernel
-from consensac.numerics.lanes import WIDEST, splat, total, where
-from consensac.numerics.memory import Array, load, scratch
+from consensac.methods.parts import Score
+from consensac.numerics.kernel import kernel
+from consensac.numerics.memory import Array, scratch
+from consensac.numerics.order import count_within, smallest
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Squares, Table
 
 _COVERAGE = math.erf(2.5 / math.sqrt(2))  # Rousseeuw's cut at 2.5 sigma, for any dimension
 _SLACK = 3.0  # the h-th residual may be so many given thresholds,
@@ -22,32 +22,23 @@ _WIDEST = 0.5  # and an estimated threshold this share of the data's extent
 _BATCH = 1 << 17  # residuals sorted at a time
 
 
-@inline
-def _count_within(squares: Array, limit: float) -> float:
-    count = splat(squares, 0)
-    for row in range(0, len(squares), WIDEST):
-        count += where(load(squares, row) <= limit, 1, 0)
-    return total(count)
+@routine
+def _rank(problem: Problem, quantile: float) -> int:
+    size = problem.kind.sample_size
+    return min(size + math.ceil(quantile * (problem.count - size)), problem.count)
 
 
-@callback
-def _quantile(squares: Array, rows: int, gain: float, inliers: float, bar: float, settings: Array) -> float:
-    """Minus the h-th smallest square, by bisection on its bits, which leaves the squares in their order."""
-    rank = settings[0]
-    if _count_within(squares, -bar) < rank:
-        return -np.inf
-    low, high = -1, 0x7F800000
-    while high - low > 1:
-        middle = (low + high) >> 1
-        if _count_within(squares, np.int32(middle).view(np.float32)) < rank:
-            low = middle
-        else:
-            high = middle
-    return -float(np.int32(high).view(np.float32))
+@routine
+def _quantile(
+    score: Scoring, search: Search, squares: Squares, rows: int, gain: float, inliers: float, bar: float
+) -> float:
+    """Minus the h-th smallest square."""
+    rank = _rank(search.problem, score.settings[0])
+    return -np.inf if count_within(squares, -bar) < rank else -smallest(squares, rank)
 
 
 @dataclass(frozen=True)
-class LeastQuantile(CompiledScore):
+class LeastQuantile(Score):
     """LMedS, or least median of squares (Rousseeuw 1984), for any quantile.
 
     The h-th smallest squared residual, where h is this `quantile` of the rows beyond a sample, plus the sample.
@@ -57,7 +48,7 @@ class LeastQuantile(CompiledScore):
     """
 
     quantile: float = 0.5
-    function = _quantile
+    routines = {"gain": _quantile}
 
     def __post_init__(self) -> None:
         if not 0 < self.quantile <= 1:
@@ -65,11 +56,10 @@ class LeastQuantile(CompiledScore):
 
     def rank(self, problem: Problem) -> int:
         """h: for the median of n rows and samples of m, `(n + m + 1) // 2`."""
-        size = problem.model.sample_size
-        return min(size + math.ceil(self.quantile * (problem.count - size)), problem.count)
+        return _rank(problem, self.quantile)
 
-    def settings(self, search: Search) -> tuple[float, ...]:
-        return (self.rank(search.problem),)
+    def routine_settings(self) -> tuple[float, ...]:
+        return (self.quantile,)
 
     def own_threshold(self, search: Search, best: Candidate) -> float:
         problem, model, rank = search.problem, search.problem.model, self.rank(search.problem)
@@ -80,7 +70,7 @@ class LeastQuantile(CompiledScore):
         sigma *= 1 + 5 / max(problem.count - model.sample_size, 1)
         threshold = sigma * threshold_from_sigma(1, dimension, _COVERAGE)
         return (
-            max(threshold, search.evidence.least, search.evidence.rounding / 2)
+            max(threshold, problem.setting.exact, problem.setting.rounding / 2)
             if threshold < math.inf
             else search.threshold
         )
@@ -99,27 +89,24 @@ class LeastQuantile(CompiledScore):
         problem, intercept = search.problem, search.problem.model.intercept
         if intercept is None:
             return
-        rows, rank, measurer = problem.count, self.rank(problem), callbacks_for(problem.model.formulas).measure_fine
-        squares, batch = np.empty((2, problem.fine.shape[1])), max(_BATCH // rows, 1)
+        rows, rank, batch = problem.count, self.rank(problem), max(_BATCH // problem.count, 1)
         for first in range(0, len(hypotheses.origins), batch):
             parameters = hypotheses.parameters[first : first + batch]
             residuals = np.empty((len(parameters), rows))
-            _signed_residuals(measurer, parameters, intercept, problem.constants, problem.fine, squares, residuals)
+            _signed_residuals(problem, parameters, intercept, residuals)
             residuals.sort(axis=1)
             _centre(residuals, rank, parameters, intercept)
 
 
-@kernel
-def _signed_residuals(
-    measurer: int, hypotheses: Array, intercept: int, constants: Array, table: Array, squares: Array, residuals: Array
-) -> None:
+@routine
+def _signed_residuals(problem: Problem, hypotheses: Table, intercept: int, residuals: Table) -> None:
     """A model gives only squares, but `(r + 1)^2 - (r - 1)^2 = 4 r`."""
-    shifted = scratch(0.0, hypotheses.shape[1])
+    shifted, squares = scratch(0.0, hypotheses.shape[1]), scratch(0.0, 2, len(problem.buffer))
     for index in range(len(hypotheses)):
         for side in range(2):
             for entry in range(len(shifted)):
                 shifted[entry] = hypotheses[index, entry] + (1 - 2 * side) * (entry == intercept)
-            call_measure_fine(measurer, shifted, constants, table, 0, table.shape[1], 1.0, squares[side])
+            problem.measure_finely(shifted, False, 0.0, squares[side])
         for row in range(residuals.shape[1]):
             # Far out the difference is lost to rounding, and only the size matters.
             difference = (squares[0, row] - squares[1, row]) / 4

@@ -7,23 +7,26 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from consensac.engine.chi import chi_cdf, threshold_from_sigma
-from consensac.engine.search import Search
-from consensac.methods.scores.compiled import CompiledScore
-from consensac.numerics.kernel import callback
+from consensac.engine.state import Scoring, Search
+from consensac.methods.parts import Score
 from consensac.numerics.lanes import WIDEST, bits, minimum, splat, sqrt, total, where
 from consensac.numerics.memory import Array, head, load
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Squares
 
 _DOF = 4  # the paper's n, for a pair of image points
 _TERMS = 11
 
 
-@callback
-def _marginal(squares: Array, rows: int, gain: float, inliers: float, bar: float, settings: Array) -> float:
+@routine
+def _marginal(
+    score: Scoring, search: Search, squares: Squares, rows: int, gain: float, inliers: float, bar: float
+) -> float:
     if gain <= bar:  # no row gains more here than under the truncated quadratic
         return -np.inf
-    terms, sums = head(settings[1:], _TERMS), splat(squares, 0)
+    terms, sums = head(score.settings, _TERMS), splat(squares, 0)
     for row in range(0, len(squares), WIDEST):
-        ratio = load(squares, row) * settings[0]
+        ratio = load(squares, row) * (1 / search.threshold**2)
         if bits(ratio < 1):
             distance, value = sqrt(minimum(ratio, 1)), splat(squares, 0)
             for index in range(_TERMS):
@@ -33,16 +36,16 @@ def _marginal(squares: Array, rows: int, gain: float, inliers: float, bar: float
 
 
 @dataclass(frozen=True)
-class Marginal(CompiledScore):
+class Marginal(Score):
     """MAGSAC++ (Barath, Noskova, Ivashechkin and Matas 2020): a loss marginalized over the noise scale.
 
     The threshold is the largest plausible one: the 99% quantile of residuals under the largest noise.
     """
 
-    function = _marginal
+    routines = {"gain": _marginal}
 
-    def settings(self, search: Search) -> tuple[float, ...]:
-        return search.threshold**-2, *_gain_terms()
+    def routine_settings(self) -> tuple[float, ...]:
+        return _gain_terms()
 
 
 def marginal_weights(distances: Array) -> Array:

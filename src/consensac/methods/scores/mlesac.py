@@ -10,12 +10,15 @@ from functools import cache
 import numpy as np
 
 from consensac.engine.chi import threshold_from_sigma
-from consensac.engine.search import Search
+from consensac.engine.state import SCORE, Scoring, Search
 from consensac.errors import InputError
-from consensac.methods.scores.compiled import CompiledScore, hinge, hinge_score
-from consensac.numerics.kernel import callback, inline
+from consensac.methods.parts import Score
+from consensac.methods.scores.msac import hinge
+from consensac.numerics.kernel import inline
 from consensac.numerics.lanes import WIDEST, Lanes, bits, lane, minimum, splat, total, where
 from consensac.numerics.memory import Array, load
+from consensac.numerics.routines import in_python, routine
+from consensac.numerics.words import Floats, Squares
 
 _NEGLIGIBLE = 17.0  # exp(-17) vanishes beside one, in float32
 _FACTORS = 60 * WIDEST  # so many numbers from 1 to 2 have a finite product
@@ -59,9 +62,11 @@ def _expected_inliers(squares: Array, peak: float, slope: float) -> float:
     return total(sums)
 
 
-@callback
-def _likelihood(squares: Array, rows: int, gain: float, inliers: float, bar: float, settings: Array) -> float:
-    peak, slope, mixing, steps = settings[0], settings[1], settings[2], int(settings[3])
+@routine
+def _likelihood(
+    score: Scoring, search: Search, squares: Squares, rows: int, gain: float, inliers: float, bar: float
+) -> float:
+    (peak, slope), mixing, steps = _density_ratio(search), score.settings[0], int(score.settings[1])
     if steps and hinge(squares, peak, slope) <= bar:  # no mixing does better than each row's likelier side
         return -np.inf
     for _ in range(steps):
@@ -71,46 +76,59 @@ def _likelihood(squares: Array, rows: int, gain: float, inliers: float, bar: flo
 
 
 @dataclass(frozen=True)
-class Likelihood(CompiledScore):
+class Likelihood(Score):
     """MLESAC (Torr and Zisserman 2000). `mixing` is the inlier share; None estimates it for each model by EM."""
 
     mixing: float | None = None
-    function = _likelihood
+    routines = {"gain": _likelihood}
 
     def __post_init__(self) -> None:
         if self.mixing is not None:
             _check_mixing(self.mixing)
 
-    def settings(self, search: Search) -> tuple[float, ...]:
-        return *_density_ratio(search), self.mixing or 0.5, 0 if self.mixing else _EM_STEPS
+    def routine_settings(self) -> tuple[float, ...]:
+        return self.mixing or 0.5, 0 if self.mixing else _EM_STEPS
+
+
+@routine
+def _posterior(
+    score: Scoring, search: Search, squares: Squares, rows: int, gain: float, inliers: float, bar: float
+) -> float:
+    peak, slope = _density_ratio(search)
+    return hinge(squares, peak + score.settings[0], slope)
 
 
 @dataclass(frozen=True)
-class Posterior(CompiledScore):
+class Posterior(Score):
     """MAPSAC (Torr 2002): each row takes its likelier label, given the prior inlier share `mixing`."""
 
     mixing: float = 0.5
-    function = hinge_score
+    routines = {"gain": _posterior}
 
     def __post_init__(self) -> None:
         _check_mixing(self.mixing)
 
-    def settings(self, search: Search) -> tuple[float, ...]:
-        peak, slope = _density_ratio(search)
-        return peak + math.log(self.mixing / (1 - self.mixing)), slope
+    def routine_settings(self) -> tuple[float, ...]:
+        return (math.log(self.mixing / (1 - self.mixing)),)
 
 
+@routine
 def _density_ratio(search: Search) -> tuple[float, float]:
     """The log of the inliers' density over the outliers' is `peak - slope r^2`."""
-    dimension = search.problem.model.residual_dimension
-    sigma = search.threshold / _threshold_in_sigmas(dimension)
-    window = max(math.sqrt(12) * search.problem.dataset.spread, 10 * search.threshold)
-    return dimension * math.log(window / (sigma * math.sqrt(2 * math.pi))), 0.5 / sigma**2
+    note = search.note(SCORE)
+    if not len(note.numbers):
+        note.numbers = _threshold_in_sigmas(search)
+    sigma, window = search.threshold / note.numbers[0], math.sqrt(12) * search.problem.dataset.spread
+    peak = math.log(max(window, 10 * search.threshold) / (sigma * math.sqrt(2 * math.pi)))
+    return search.problem.kind.dimension * peak, 0.5 / sigma**2
 
 
-@cache
-def _threshold_in_sigmas(dimension: int) -> float:
-    return threshold_from_sigma(1, dimension)
+@in_python
+def _threshold_in_sigmas(search: Search) -> Floats:
+    return np.array([_quantile(1, search.problem.kind.dimension)])
+
+
+_quantile = cache(threshold_from_sigma)
 
 
 def _check_mixing(mixing: float) -> None:

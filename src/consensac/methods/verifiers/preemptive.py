@@ -4,16 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensac.engine.callbacks import call_measure
-from consensac.engine.problem import Hypotheses
-from consensac.engine.search import Search
+from consensac.engine.problem import Candidate, Hypotheses
+from consensac.engine.state import Search
 from consensac.errors import InputError
-from consensac.methods.parts import Candidate, Verifier
-from consensac.methods.scores.compiled import call_score, scoring_of
+from consensac.methods.parts import Verifier
 from consensac.methods.scores.lmeds import LeastQuantile
-from consensac.numerics.kernel import kernel
+from consensac.methods.verifiers.staged import measure_run
 from consensac.numerics.lanes import WIDEST
-from consensac.numerics.memory import Array
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Floats, Rows
 
 
 @dataclass(frozen=True)
@@ -44,35 +43,16 @@ class Preemptive(Verifier):
         for start in range(0, problem.count, self.rows):
             if len(racing) <= 1:
                 break
-            totals += self._lap(search, hypotheses, racing, start, min(start + self.rows, len(problem.buffer)))
+            _lap(search, hypotheses, racing, start, min(start + self.rows, len(problem.buffer)), totals)
             leaders = np.argsort(-totals, kind="stable")[: len(racing) // 2]
             racing, totals = racing[leaders], totals[leaders]
-        return [(search.method.score.assess(search, problem.pick(hypotheses, index)), count) for index in racing[:1]]
-
-    @staticmethod
-    def _lap(search: Search, hypotheses: Hypotheses, racing: Array, start: int, stop: int) -> Array:
-        problem, scoring, gains = search.problem, scoring_of(search), np.empty(len(racing))
-        if scoring.function:
-            _score_run(
-                *problem.measurer(), problem.coarse, problem.count, problem.buffer, hypotheses.parameters,
-                racing, start, stop, *scoring, gains,
-            )  # fmt: skip
-        else:
-            for place, index in enumerate(racing):
-                squares = problem.squares(problem.pick(hypotheses, index))
-                gains[place] = search.method.score.gain(squares[start:stop], search)
-        return gains
+        return [(search.assess(problem.pick(hypotheses, index)), count) for index in racing[:1]]
 
 
-@kernel
-def _score_run(
-    measurer: int, constants: Array, table: Array, rows: int, squares: Array, hypotheses: Array,
-    racing: Array, start: int, stop: int, scorer: int, settings: Array, threshold: float, gains: Array,
-) -> None:  # fmt: skip
+@routine
+def _lap(search: Search, hypotheses: Hypotheses, racing: Rows, start: int, stop: int, totals: Floats) -> None:
+    """Add each hypothesis's score on a run of rows."""
+    squares, rows = search.problem.buffer[start:stop], min(stop, search.problem.count) - start
     for place in range(len(racing)):
-        gain, inliers = call_measure(
-            measurer, hypotheses[racing[place]], constants, table, start, stop, threshold, squares
-        )
-        gains[place] = call_score(
-            scorer, squares[start:stop], min(stop, rows) - start, gain, inliers, -np.inf, settings
-        )
+        gain, inliers = measure_run(search, hypotheses.parameters[racing[place]], hypotheses.constants, start, stop)
+        totals[place] += search.parts.score.gain(search, squares, rows, gain, inliers, -np.inf)

@@ -5,17 +5,73 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensac.engine.callbacks import call_measure
-from consensac.engine.problem import Hypotheses
-from consensac.engine.search import Search
-from consensac.methods.parts import Candidate, Verifier
-from consensac.methods.samplers.uniform import Uniform
-from consensac.methods.scores.msac import TruncatedQuadratic
-from consensac.numerics.kernel import inline, kernel
+from consensac.engine.problem import Candidate, Hypotheses
+from consensac.engine.search import consider
+from consensac.engine.state import VERIFIER, Search, Verifying
+from consensac.methods.parts import Verifier
+from consensac.numerics.arena import copy, new
+from consensac.numerics.kernel import inline
 from consensac.numerics.lanes import WIDEST
-from consensac.numerics.memory import Array
+from consensac.numerics.memory import Array, head, put, scratch
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Floats, Table
 
 _ODDS = 50.0  # Wald's A: a hypothesis as good as the test's standard is rejected at most once in so many
+_STANDARD = 0.7  # of the record's inlier ratio: a rough model of a better basin may have no more
+BAD_PRIOR = np.array([0.5, 50.0])  # the inliers and rows of bad models, before any has been seen
+
+
+@routine
+def _contenders(verifier: Verifying, search: Search, hypotheses: Hypotheses, count: int) -> None:
+    problem, (starts, share) = search.problem, head(verifier.settings, 2)
+    leaders = scratch(0.0, int(starts) or min((problem.kind.sample_size + 1) // 2, 3 if search.samples else 2), 3)
+    for place in range(_screen(search, hypotheses, share if search.parts.truncated else 0.0, leaders)):
+        score, inliers, index = head(leaders[place], 3)
+        found = new(problem.arena, Candidate, problem.pick(hypotheses, int(index)), score, int(inliers))
+        if not consider(search, found, count):
+            break
+
+
+@routine
+def _screen(search: Search, hypotheses: Hypotheses, share: float, leaders: Table) -> int:
+    """Fill `leaders` with (score, inliers, index), best first, and count them."""
+    problem, note, size = search.problem, search.note(VERIFIER), search.problem.kind.sample_size
+    if not len(note.numbers):
+        note.numbers = copy(problem.arena, BAD_PRIOR)
+    rejected, length, found = note.numbers, len(problem.buffer), 0
+    record = standard = reward = penalty = 0.0
+    if search.record:
+        # Uniform sampling cannot expect to find a sparser model than this, so none is waited for.
+        findable = search.budget ** (-1 / size) if search.parts.uniform else 0.0
+        standard = max(0.4 * findable, _STANDARD * (search.record.inliers - size) / problem.count)
+        record = search.record.score if search.parts.truncated else 0.0
+    for index in range(len(hypotheses.origins)):
+        if index % 64 == 0 or penalty < 0:
+            reward, penalty = wald_steps(standard, rejected[0] / rejected[1])
+        # The first row moves, lest an unlucky run of outliers reject every good hypothesis alike.
+        start, steps = (search.samples + (index >> 6)) * 7 * WIDEST % length, (reward, penalty, math.log(_ODDS))
+        gain, inliers, seen = sequential_test(search, hypotheses.parameters[index], hypotheses.constants, start, steps)
+        if seen < length or gain < share * record:
+            rejected[0] += max(inliers - size * seen / length, 0.0) / seen * WIDEST
+            rejected[1] += WIDEST
+            continue
+        if gain > record:
+            record, standard, penalty = gain, max(standard, _STANDARD * (inliers - size) / problem.count), -1.0
+        score, place, found = search.score(gain, inliers), found, min(found + 1, len(leaders))
+        while place > 0 and leaders[place - 1, 0] < score:
+            if place < found:
+                put(leaders[place], head(leaders[place - 1], 3))
+            place -= 1
+        if place < found:
+            put(leaders[place], (score, inliers, index))
+    while found and share and leaders[found - 1, 0] < share * record:
+        found -= 1
+    return found
+
+
+@routine
+def _survival(verifier: Verifying, search: Search) -> float:
+    return 1 - 1 / _ODDS
 
 
 @dataclass(frozen=True)
@@ -31,80 +87,10 @@ class Staged(Verifier):
 
     starts: int | None = None
     share: float = 0.8
+    routines = {"contenders": _contenders, "survival": _survival}
 
-    def contenders(self, search: Search, hypotheses: Hypotheses, count: int) -> list[tuple[Candidate, int]]:
-        problem, score, record = search.problem, search.method.score, search.record
-        size = problem.model.sample_size
-        starts = self.starts or min((size + 1) // 2, 3 if search.samples else 2)
-        native = type(score) is TruncatedQuadratic
-        leaders = np.empty((starts if native else len(hypotheses.origins) + 1, 3))
-        rejected = search.memory.get(self)
-        if rejected is None:
-            rejected = search.memory[self] = np.array([0.5, 50.0])
-        standard = 0.0
-        if record:
-            # Uniform sampling cannot expect to find a sparser model than this, so none is waited for.
-            findable = search.budget ** (-1 / size) if type(search.sampler) is Uniform else 0.0
-            standard = max(0.4 * findable, 0.7 * (record.inliers - size) / problem.count)
-        found = _screen(
-            *problem.measurer(), problem.coarse, problem.count, problem.buffer, hypotheses.parameters,
-            search.threshold, search.samples, self.share * native, record.score if record and native else 0.0,
-            standard, size, rejected, leaders,
-        )  # fmt: skip
-        contenders = [
-            (score.adopt(search, problem.pick(hypotheses, int(index)), gain, int(inliers)), count)
-            for gain, inliers, index in leaders[:found].tolist()
-        ]
-        return contenders if native else sorted(contenders, key=lambda entry: -entry[0].score)[:starts]
-
-    def survival(self, search: Search) -> float:
-        return 1 - 1 / _ODDS
-
-
-@kernel
-def _screen(
-    measurer: int, constants: Array, table: Array, rows: int, squares: Array, hypotheses: Array, threshold: float,
-    turn: int, share: float, record: float, standard: float, sample_size: int, rejected: Array, leaders: Array,
-) -> int:  # fmt: skip
-    """Fill `leaders` with (gain, inliers, index), best first. `rejected` sums inliers and rows of bad models."""
-    length, found = len(squares), 0
-    reward = penalty = 0.0
-    for index in range(len(hypotheses)):
-        if index % 64 == 0 or penalty < 0:
-            reward, penalty = wald_steps(standard, rejected[0] / rejected[1])
-        # The first row moves, lest an unlucky run of outliers reject every good hypothesis alike.
-        start = (turn + (index >> 6)) * 7 * WIDEST % length
-        gain, inliers, seen = sequential_test(
-            measurer,
-            hypotheses[index],
-            constants,
-            table,
-            rows,
-            squares,
-            threshold,
-            start,
-            reward,
-            penalty,
-            math.log(_ODDS),
-        )
-        if seen < length or gain < share * record:
-            rejected[0] += max(inliers - sample_size * seen / length, 0.0) / seen * WIDEST
-            rejected[1] += WIDEST
-            continue
-        if gain > record:
-            record, standard, penalty = gain, max(standard, 0.7 * (inliers - sample_size) / rows), -1.0
-        place = found
-        found = min(found + 1, len(leaders))
-        while place > 0 and leaders[place - 1, 0] < gain:
-            if place < found:
-                for field in range(3):
-                    leaders[place, field] = leaders[place - 1, field]
-            place -= 1
-        if place < found:
-            leaders[place, 0], leaders[place, 1], leaders[place, 2] = gain, inliers, index
-    while found and leaders[found - 1, 0] < share * record:
-        found -= 1
-    return found
+    def routine_settings(self) -> tuple[float, ...]:
+        return self.starts or 0, self.share
 
 
 @inline
@@ -117,18 +103,23 @@ def wald_steps(good: float, bad: float) -> tuple[float, float]:
 
 @inline
 def sequential_test(
-    measurer: int, parameters: Array, constants: Array, table: Array, rows: int, squares: Array, threshold: float,
-    start: int, reward: float, penalty: float, limit: float,
-) -> tuple[float, float, int]:  # fmt: skip
-    """Measure runs of rows until the log odds pass the limit. Returns the gain, inliers and rows seen."""
-    length = len(squares)
+    search: Search, hypothesis: Array, constants: Array, start: int, steps: tuple[float, float, float]
+) -> tuple[float, float, int]:
+    """Measure runs of rows until the log odds pass their limit. Returns the gain, inliers and rows seen."""
+    length, rows, (reward, penalty, limit) = len(search.problem.buffer), search.problem.count, steps
     gain, inliers, odds, seen = 0.0, 0.0, 0.0, 0
     while seen < length and odds <= limit:
         # A little longer than the shortest run that could end in rejection.
         run = min(int(min(1.2 * (limit - odds) / (penalty + 1e-12), length) + WIDEST) & -WIDEST, length - seen)
         stop = min(start + run, length)
-        more, within = call_measure(measurer, parameters, constants, table, start, stop, threshold, squares)
+        more, within = measure_run(search, hypothesis, constants, start, stop)
         odds += (min(stop, rows) - start - within) * penalty - within * reward
         gain, inliers, seen = gain + more, inliers + within, seen + stop - start
         start = stop if stop < length else 0
     return gain, inliers, seen
+
+
+@inline
+def measure_run(search: Search, hypothesis: Floats, constants: Floats, start: int, stop: int) -> tuple[float, float]:
+    problem = search.problem
+    return problem.kind.measure(hypothesis, constants, problem.coarse, start, stop, search.threshold, problem.buffer)

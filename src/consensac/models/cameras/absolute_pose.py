@@ -13,11 +13,14 @@ from consensac.models.cameras.lens import OPTICS, Lens
 from consensac.models.cameras.reprojection import reprojection
 from consensac.models.solvers.p3p import solve_p3p
 from consensac.numerics.algebra import cofactors, cross, dot
-from consensac.numerics.kernel import callback, inline, kernel
+from consensac.numerics.arena import empty, first
+from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Vector
 from consensac.numerics.memory import Array, head, put, scratch
+from consensac.numerics.routines import routine
 from consensac.numerics.so3 import mapped, rotation_vector, transposed, turned
 from consensac.numerics.vectors import minus, plus, times
+from consensac.numerics.words import Floats, Squares, Table
 
 _FLAT = 0.002  # the share of the points' variance that is across their plane
 
@@ -71,7 +74,6 @@ class AbsolutePose(Model):
     name = "camera pose"
     sides = Side("x", 2, span=1, normalized=False), Side("X", 3, span=2)
     sample_size, freedom, residual_dimension = 3, 6, 2
-    max_samples = 100_000
     measured_side = 0
     matched = True
     ambiguity = ", as a small flat target allows"
@@ -94,14 +96,16 @@ class AbsolutePose(Model):
     def difference(self, model: Pose, reference: Pose) -> Array:
         return pose_difference(model, reference)
 
-    def rivals(self, problem: Problem, parameters: Array, threshold: float) -> list[Array]:
+    @staticmethod
+    @routine
+    def rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
         """A flat target, tilted the other way, looks almost the same (Schweighofer and Pinz 2006)."""
-        mirrored = np.empty(12)
-        return [mirrored] if _mirror(parameters, problem.fine, problem.squares(parameters), threshold, mirrored) else []
+        mirrored = empty(problem.arena, np.float64, 1, 12)
+        return first(mirrored, _mirror(parameters, problem.fine, problem.squares(parameters), threshold, mirrored[0]))
 
 
-@kernel
-def _mirror(pose: Array, table: Array, squares: Array, threshold: float, mirrored: Array) -> bool:
+@routine
+def _mirror(pose: Floats, table: Table, squares: Squares, threshold: float, mirrored: Floats) -> bool:
     """If the inliers are flat, reflect their normal in the line of sight to their centre."""
     sums, count = scratch(0.0, 4, 3), 0
     for row in range(min(len(squares), 1024)):

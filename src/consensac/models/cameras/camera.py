@@ -15,6 +15,8 @@ from consensac.numerics.algebra import dot, null_space
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Vector, splat, where
 from consensac.numerics.memory import Array, head, put, scratch
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +96,9 @@ class Camera(Model):
     )  # fmt: skip
     sides = Side("x", 2, span=2), Side("X", 3, span=3)
     sample_size, freedom, residual_dimension = 6, 11, 2
-    max_samples = 100_000
     measured_side = 0
     matched = True
+    degenerate = "the view shows no perspective, so it does not determine the focal length or the camera's distance"
 
     def export(self, parameters: Array, frame: Frame) -> Calibration:
         P = parameters.reshape(3, 4)
@@ -116,12 +118,15 @@ class Camera(Model):
         """The changes of fx, skew, cx, fy and cy; the rotation vector of `R R0'`; and the shift of the centre."""
         return np.concatenate([(model.K - reference.K).flat[[0, 1, 2, 4, 5]], pose_difference(model, reference)])
 
-    def degeneracy(self, problem: Problem, parameters: Array, threshold: float) -> str | None:
+    @staticmethod
+    @routine
+    def degeneracy(problem: Problem, parameters: Floats, threshold: float) -> float:
         """Without perspective beyond the noise, focal length and distance cannot be told apart."""
-        squares = problem.precise_squares(parameters)
-        inlying = squares <= threshold**2
-        depths = parameters[8:11] @ problem.fine[2:, : len(squares)][:, inlying] + parameters[11]
-        error = max(math.sqrt(squares[inlying].mean() / len(depths)), 1e-9)
-        if depths.std() > 5 * error * depths.mean():
-            return None
-        return "the view shows no perspective, so it does not determine the focal length or the camera's distance"
+        table, squares, P = problem.fine, problem.near[0], head(parameters, 12)
+        problem.measure_finely(parameters, False, 0.0, squares)
+        count = errors = mean = scatter = 0.0
+        for row in range(problem.count):
+            if squares[row] <= threshold * threshold:
+                gap, count = dot(P[8:11], (table[2, row], table[3, row], table[4, row])) + P[11] - mean, count + 1
+                errors, mean, scatter = errors + squares[row], mean + gap / count, scatter + gap * gap * (1 - 1 / count)
+        return not math.sqrt(scatter / count) > 5 * max(math.sqrt(errors) / count, 1e-9) * mean

@@ -5,6 +5,7 @@ A row is its features and then y. The parameters are a coefficient for each feat
 
 import numpy as np
 
+from consensac.engine.callbacks import gain_of, tally
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import WIDTH, Lanes, minimum, splat, sqrt, total, where, width
 from consensac.numerics.memory import Array, load, scratch, store
@@ -63,15 +64,13 @@ def _error(parameters: Array, table: Array, row: int) -> Lanes:
 def measure(
     parameters: Array, constants: Array, table: Array, start: int, stop: int, threshold: float, squares: Array
 ) -> tuple[float, float]:
-    limit = splat(table, threshold * threshold)
-    costs = inliers = splat(table, 0)
+    limit, sums = splat(table, threshold * threshold), (splat(table, 0), splat(table, 0))
     for row in range(start, stop, width(table)):
         error = _error(parameters, table, row)
         square = minimum(error * error, np.inf)
         store(squares, row, square)
-        costs += where(square <= limit, square, 0)
-        inliers += where(square <= limit, 1, 0)
-    return total(inliers) - total(costs) / (threshold * threshold), total(inliers)
+        sums = tally(sums, square, limit)
+    return gain_of(sums, threshold)
 
 
 @callback

@@ -12,13 +12,15 @@ from consensac.engine.arrays import as_column, as_numbers, as_points
 from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Model, Side
 from consensac.engine.peaks import FEW
-from consensac.engine.problem import ROWS, Parameters, Problem
+from consensac.engine.problem import ROWS, Problem
 from consensac.errors import InputError
 from consensac.models.regression import kernels
 from consensac.models.regression.basis import independent_basis, is_well_posed
 from consensac.models.regression.rare_levels import fit_rare_levels
-from consensac.models.regression.trimmed_squares import Table, trimmed_fits, with_predicted_rows
+from consensac.models.regression.trimmed_squares import Design, trimmed_fits, with_predicted_rows
 from consensac.numerics.memory import Array
+from consensac.numerics.routines import in_python, routine
+from consensac.numerics.words import Floats, Table
 
 MAX_FEATURES = 200  # the solver keeps its samples on the stack
 
@@ -31,17 +33,6 @@ class FittedLinear:
     intercept: float
 
 
-class _LinearProblem(Problem):
-    @property
-    def largest_block(self) -> int:
-        size = self.model.sample_size
-        return max(8, min(super().largest_block, 100_000_000 // (size * (size * size + self.count))))
-
-    def refine(self, parameters: Parameters, stages: Array, threshold: float) -> tuple[Parameters, float, int]:
-        """However few inliers a stage is allowed, there must be several for each coefficient."""
-        return super().refine(parameters, np.maximum(stages, (0, 0, 0, 8 * self.model.sample_size)), threshold)
-
-
 class Linear(Model):
     """`y = X @ coef + intercept`. The residual is the absolute error in y.
 
@@ -52,8 +43,8 @@ class Linear(Model):
     name = "linear model"
     residual_dimension = 1
     max_samples = 50_000
-    repeats_count, bounded = True, False
-    problem_type = _LinearProblem
+    bounded = False
+    degenerate = "no column of X varies, so nothing determines a slope"
 
     def load(self, *arrays: Any) -> Dataset:
         if len(arrays) != 2:
@@ -72,17 +63,21 @@ class Linear(Model):
         features[:, finite, 0] = ((X[finite] - origin) @ basis).T
         return Dataset(_SizedLinear(len(features), basis, origin), [*features, np.where(finite[:, None], y, np.nan)])
 
+    @staticmethod
+    @in_python
     @np.errstate(over="ignore", invalid="ignore")  # a wild row's square may be infinite
-    def rivals(self, problem: Problem, parameters: Array, threshold: float) -> list[Array]:
-        rivals, size = fit_rare_levels(problem, parameters, threshold), self.sample_size
-        table = Table(problem.fine[:, : min(problem.count, ROWS + FEW * size)])
-        if table.rows < ROWS // 4:  # among more, none is so far from the rest
-            rivals += with_predicted_rows(table, parameters, threshold)
-        unsampled = 2**size > ROWS and 2 * problem.measure(parameters, threshold)[1] < problem.count + size
-        return rivals + (trimmed_fits(table) if unsampled and table.rows > size + 1 else [])
+    def rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
+        rivals, size, rows = fit_rare_levels(problem, parameters, threshold), len(parameters), problem.count
+        if rows < ROWS // 4:  # among more, none is so far from the rest
+            rivals += with_predicted_rows(Design(problem.fine[:, :rows]), parameters, threshold)
+        if 2**size > ROWS and size + 1 < rows > 2 * problem.measure(parameters, threshold)[1] - size:  # no clean sample
+            rivals += trimmed_fits(Design(problem.fine[:, : min(rows, ROWS + FEW * size)]))
+        return np.reshape(rivals, (-1, size))
 
-    def degeneracy(self, problem: Problem, parameters: Array, threshold: float) -> str | None:
-        return "no column of X varies, so nothing determines a slope" if self.freedom == 1 else None
+    @staticmethod
+    @routine
+    def degeneracy(problem: Problem, parameters: Floats, threshold: float) -> float:
+        return len(parameters) == 1
 
     def difference(self, model: FittedLinear, reference: FittedLinear) -> Array:
         return np.append(model.coef - reference.coef, model.intercept - reference.intercept)

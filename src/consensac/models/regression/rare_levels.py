@@ -6,7 +6,7 @@ A model can miss all of those rows, or rest on one wrong one, and still hold nea
 import numpy as np
 
 from consensac.engine.problem import Problem
-from consensac.models.regression.trimmed_squares import Table
+from consensac.models.regression.trimmed_squares import Design
 from consensac.numerics.memory import Array
 
 _UNDETERMINED = 1e-11  # an eigenvalue of the inliers' Gram matrix, over the largest
@@ -19,9 +19,9 @@ def fit_rare_levels(problem: Problem, parameters: Array, threshold: float) -> li
     if len(inliers) < 2 * len(parameters):
         return []
     for rows in inliers[: 20 * len(parameters)], inliers:  # the first few mostly settle it
-        if not (free := _unconfirmed(Table(problem.fine[:, rows]))).size:
+        if not (free := _unconfirmed(Design(problem.fine[:, rows]))).size:
             return []
-    whole = Table(problem.dataset.table[:, np.isfinite(problem.dataset.table[0])])
+    whole = Design(problem.dataset.table[:, np.isfinite(problem.dataset.table[0])])
     effects = whole.design @ free
     affected = abs(effects).max(axis=1) > 1e-5 * abs(whole.design).max(axis=1)
     if not affected.any():
@@ -35,7 +35,7 @@ def fit_rare_levels(problem: Problem, parameters: Array, threshold: float) -> li
     return [parameters]
 
 
-def _unconfirmed(table: Table) -> Array:
+def _unconfirmed(table: Design) -> Array:
     """As columns, the directions that three rows at most hold in place."""
     lonely = min(max(0.3, 4 * table.size / table.rows), 1 - 1e-6)  # the leverage of one row among three of its kind
     others = table.design[table.leverages() < lonely]

@@ -7,7 +7,7 @@ from consensac.numerics.memory import Array
 _STEPS = 30
 
 
-class Table:
+class Design:
     """Normalized `[column, row]` data as a design matrix, with the intercept last, and a response."""
 
     def __init__(self, columns: Array) -> None:
@@ -32,7 +32,7 @@ def _inverse_gram(design: Array) -> Array:
     return vectors / (values + 1e-13 * values.sum()) @ vectors.T
 
 
-def with_predicted_rows(table: Table, parameters: Array, threshold: float) -> list[Array]:
+def with_predicted_rows(table: Design, parameters: Array, threshold: float) -> list[Array]:
     """A sound row far from the inliers may miss their fit by more than the threshold. Refit with any such."""
     errors = abs(table.errors(parameters))
     inlying = errors <= threshold
@@ -42,7 +42,7 @@ def with_predicted_rows(table: Table, parameters: Array, threshold: float) -> li
     return [table.fit(predicted)] if (predicted & ~inlying).any() else []
 
 
-def trimmed_fits(table: Table) -> list[Array]:
+def trimmed_fits(table: Design) -> list[Array]:
     """Least trimmed squares (Rousseeuw and Van Driessen 2006), started from all rows and from the central ones."""
     half, offsets = (table.rows + table.size + 1) // 2, table.design - np.median(table.design, axis=0)
     fits = []

@@ -30,4 +30,3 @@ class Circle(Hypersphere):
     )
     sides = (Side("points", 2, span=2),)
     sample_size, freedom = 3, 3
-    max_samples = 100_000

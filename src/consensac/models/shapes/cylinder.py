@@ -132,8 +132,6 @@ class Cylinder(RoundShape):
     )  # fmt: skip
     sides = Side("points", 3, span=3), Side("normals", 3, normalized=False)
     sample_size, freedom = 5, 5
-    max_samples = 100_000
-    supple = True  # a short arc is roughly a cylinder about other axes too
 
     def load(self, *arrays: Any) -> Dataset:
         if len(arrays) == 1:

@@ -107,7 +107,6 @@ class Ellipse(Shape):
     formulas = Formulas(_solve, _residual, _jacobian, _move, columns=2, size=6, step_size=5)
     sides = (Side("points", 2, span=2),)
     sample_size, freedom = 5, 5
-    max_samples = 100_000
 
     def export(self, parameters: Array, frame: Frame) -> FittedEllipse:
         scale, angle = frame.scale[0], math.atan2(parameters[3], parameters[2]) % math.pi

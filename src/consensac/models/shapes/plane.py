@@ -8,7 +8,7 @@ from __future__ import annotations  # or `help` would expand ArrayLike
 
 import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,13 +17,16 @@ from numpy.typing import ArrayLike
 from consensac.engine.arrays import as_numbers
 from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Side, Submodel
+from consensac.engine.problem import Problem
 from consensac.errors import InputError
 from consensac.models.shapes import hyperplane
 from consensac.models.shapes.shape import Shape
 from consensac.numerics.algebra import cross
+from consensac.numerics.arena import copy
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Lanes, Vector, copysign, lane, maximum, sqrt, where
 from consensac.numerics.memory import Array, head, scratch
+from consensac.numerics.routines import routine
 from consensac.numerics.vectors import (
     agreeing_sign,
     along,
@@ -37,6 +40,7 @@ from consensac.numerics.vectors import (
     times,
     unit,
 )
+from consensac.numerics.words import Floats
 
 DEFAULT_ANGLE = math.radians(10)
 _SLACK = 0.1  # radians: a sample this far past the bound is turned onto it, since noise may have put it there
@@ -101,6 +105,18 @@ def _forbidden(parameters: Vector, constants: Vector) -> Vector:
     return normal, across, (pinned, 0.0, 0.0), (0.0, pinned, 0.0), (0.0, 0.0, pinned)
 
 
+@routine
+def _unbounded(problem: Problem) -> tuple[Floats, float]:
+    return copy(problem.arena, UNBOUNDED), 1.0
+
+
+FREE = Formulas(
+    _solve, hyperplane.residual, hyperplane.jacobian, _move,
+    columns=3, size=4, step_size=4, normals=_forbidden, constant_count=6,
+)  # fmt: skip
+_BOUNDED = replace(FREE)  # the same, for a kind of its own, which has a submodel
+
+
 class Plane(Shape):
     """A plane through 3D points. The residual is the orthogonal distance.
 
@@ -110,10 +126,6 @@ class Plane(Shape):
     """
 
     name = "plane"
-    formulas = Formulas(
-        _solve, hyperplane.residual, hyperplane.jacobian, _move,
-        columns=3, size=4, step_size=4, normals=_forbidden, constant_count=6,
-    )  # fmt: skip
     sides = (Side("points", 3, span=2),)
     sample_size, freedom = 3, 3
     max_samples = 50_000
@@ -137,12 +149,16 @@ class Plane(Shape):
         else:
             self._bound = np.array([*_direction(parallel_to, "parallel_to"), math.sin(angle), math.cos(angle), -1])
 
+    @property
+    def formulas(self) -> Formulas:  # type: ignore[override]
+        return _BOUNDED if self._bound[5] else FREE
+
     def load(self, *arrays: Any) -> Dataset:
         return Dataset(self, self.checked(arrays), self._bound)
 
     def submodels(self) -> tuple[Submodel, ...]:
         """Any wall that crosses the road can hold more points than a real one."""
-        return (Submodel(Plane(), UNBOUNDED, 0, _SLICE),) if self._bound[5] else ()
+        return (Submodel(Plane(), 0, _SLICE, constants=_unbounded),) if self._bound[5] else ()
 
     def export(self, parameters: Array, frame: Frame) -> FittedPlane:
         normal = parameters[:3]

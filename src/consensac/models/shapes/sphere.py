@@ -31,4 +31,3 @@ class Sphere(Hypersphere):
     )
     sides = (Side("points", 3, span=3),)
     sample_size, freedom = 4, 4
-    max_samples = 100_000

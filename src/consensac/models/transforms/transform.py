@@ -26,7 +26,6 @@ class Transform(Model):
     """
 
     residual_dimension = 2
-    max_samples = 100_000
     matched = True
 
     def __init__(self, kind: Kind) -> None:

@@ -5,7 +5,7 @@ Its upper left 2x2 block is zero, so the matches lie on a hyperplane. The Sampso
 
 import numpy as np
 
-from consensac.engine.dataset import NO_CONSTANTS, Frame
+from consensac.engine.dataset import Frame
 from consensac.engine.model import Formulas, Submodel
 from consensac.models.two_view.fundamental import FLAT, PLANE, Fundamental
 from consensac.numerics.algebra import dot, null_space
@@ -69,4 +69,4 @@ class AffineFundamental(Fundamental):
         return super().export(np.array([0, 0, a2, 0, 0, b2, a1, b1, offset]), frame)
 
     def submodels(self) -> tuple[Submodel, ...]:
-        return (Submodel(PLANE, NO_CONSTANTS, 1, FLAT),)
+        return (Submodel(PLANE, 1, FLAT),)

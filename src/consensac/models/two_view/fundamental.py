@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from consensac.engine.dataset import NO_CONSTANTS, Frame
+from consensac.engine.dataset import Frame
 from consensac.engine.model import Formulas, Model, Side, Submodel
 from consensac.models.projective import after_normalizing
 from consensac.models.reframing import reframe_fundamental
@@ -131,7 +131,6 @@ class Fundamental(Model):
     )  # fmt: skip
     sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
     sample_size, freedom, residual_dimension = 7, 7, 1
-    max_samples = 100_000
     shared_scale = matched = True
 
     def export(self, parameters: Array, frame: Frame) -> Array:
@@ -140,7 +139,7 @@ class Fundamental(Model):
         return F.reshape(3, 3)
 
     def submodels(self) -> tuple[Submodel, ...]:
-        return (Submodel(PLANE, NO_CONSTANTS, 2, FLAT, completion=lambda _, H: (PlaneAndParallax(), H)),)
+        return (Submodel(PLANE, 2, FLAT, completion=PlaneAndParallax()),)
 
 
 class PlaneAndParallax(Fundamental):
@@ -148,3 +147,6 @@ class PlaneAndParallax(Fundamental):
 
     formulas = replace(Fundamental.formulas, solve=_solve_parallax, max_solutions=1)
     sample_size = 2
+
+    def submodels(self) -> tuple[Submodel, ...]:
+        return ()

@@ -16,6 +16,8 @@ from consensac.numerics.algebra import cofactors, dot
 from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Lanes, Vector, splat, where
 from consensac.numerics.memory import Array, head
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Floats
 
 _HALF = 0.5**0.5  # of a square
 
@@ -113,9 +115,16 @@ def _export(parameters: Array, centre: Array, scale: Array, H: Array) -> None:
             H[i, j] /= divisor
 
 
-@kernel
-def _noisy_in_both(parameters: Array, table: Array, squares: Array, threshold: float) -> bool:
-    """Whether the inliers' errors are smaller in the symmetric metric, when that is scaled to the same volume."""
+@routine
+def _noisy_in_both(problem: Problem, parameters: Floats, threshold: float, gaussian: bool) -> bool:
+    """Between oblique views, noise in image 1 biases a fit of the transfer distance.
+
+    So the polish weighs both images, unless the residuals look just like Gaussian noise in image 2: the inliers'
+    errors must be no smaller in the symmetric metric, when that is scaled to the same volume.
+    """
+    if not gaussian:
+        return True
+    table, squares = problem.fine, problem.buffer
     H, plain, symmetric, count = head(parameters, 9), 0.0, 0.0, 0
     for row in range(len(squares)):
         if squares[row] <= threshold * threshold and count < 128:
@@ -138,9 +147,9 @@ class Homography(Model):
         normals=radial, equations=linear_equations, reframe=reframe_homography,
     )  # fmt: skip
     symmetric = replace(formulas, residual=_symmetric_residual, jacobian=_symmetric_jacobian)
+    prefers_symmetric = staticmethod(_noisy_in_both)
     sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
     sample_size, freedom, residual_dimension = 4, 8, 2
-    max_samples = 100_000
     matched = True
 
     def __new__(cls, error: str = "transfer") -> "Homography":
@@ -152,14 +161,6 @@ class Homography(Model):
         from consensac.models.two_view.fundamental import Fundamental
 
         return Fundamental(), "the scene has depth: the matches miss the homography by their parallax, not by noise"
-
-    def polishing(self, problem: Problem, threshold: float, parameters: Array, gaussian: bool) -> Formulas:
-        """Weigh both images, unless the residuals look just like Gaussian noise in image 2.
-
-        Between oblique views, noise in image 1 biases a fit of the transfer distance.
-        """
-        both = not gaussian or _noisy_in_both(parameters, problem.fine, problem.buffer, threshold)
-        return self.symmetric if both else self.formulas
 
     def export(self, parameters: Array, frame: Frame) -> Array:
         H = np.empty((3, 3))

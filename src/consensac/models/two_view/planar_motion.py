@@ -2,15 +2,22 @@
 
 import math
 
+import numpy as np
+
+from consensac.engine.problem import Problem
 from consensac.models.solvers.motion import flow
 from consensac.numerics.algebra import cofactors, cross, dot
-from consensac.numerics.kernel import inline, kernel
+from consensac.numerics.arena import empty, first
+from consensac.numerics.kernel import inline
 from consensac.numerics.lanes import Vector
 from consensac.numerics.memory import Array, head, put, scratch
+from consensac.numerics.routines import routine
 from consensac.numerics.so3 import aligning, mapped, transposed, turned
 from consensac.numerics.vectors import along, minus, plus, times
+from consensac.numerics.words import Floats, Squares, Table
 
 _ROWS = 128  # inliers that fix the scene's plane
+_ROUGHNESS = 4.0  # of a twin before it is refined, in thresholds
 
 
 @inline
@@ -21,22 +28,38 @@ def _nearness(pose: Vector, table: Array, row: int) -> tuple[Vector, float, floa
     return ray, (px * dx + py * dy) / weight, weight
 
 
-@kernel
-def facing(parameters: Array, forgiven: float, table: Array, squares: Array, threshold: float) -> bool:
-    """Whether the inliers are in front of the cameras. Each votes with its squared parallax, up to what is forgiven."""
+@routine
+def face_forward(problem: Problem, parameters: Floats, threshold: float) -> None:
+    """Where all parallax is small enough to be forgiven, t and -t have the same residuals.
+
+    Each inlier votes for the one that puts it in front, with its squared parallax, up to what is forgiven.
+    """
+    table, squares, forgiven = problem.fine, problem.squares(parameters), problem.constants[0]
     pose, votes = head(parameters, 12), 0.0
     for row in range(len(squares)):
         if squares[row] <= threshold * threshold:
             _, nearness, weight = _nearness(pose, table, row)
             votes += math.copysign(min(weight * nearness * nearness, forgiven), nearness)
-    return votes >= 0
+    if not votes >= 0:
+        put(parameters, pose[:9] + times(pose[9:], -1.0))
 
 
-@kernel
-def twin_motions(parameters: Array, table: Array, squares: Array, threshold: float, twins: Array) -> None:
+@routine
+def twin_motions(problem: Problem, parameters: Floats, threshold: float) -> Table:
+    """Those of the two twins that roughly hold most inliers."""
+    twins, held, count = empty(problem.arena, np.float64, 2, 12), problem.measure(parameters, threshold)[1], 0
+    _fill_twins(parameters, problem.fine, problem.buffer, threshold, twins)
+    for index in range(2):
+        put(twins[count], head(twins[index], 12))
+        count += 2 * problem.measure(twins[count], _ROUGHNESS * threshold)[1] > held
+    return first(twins, count)
+
+
+@routine
+def _fill_twins(parameters: Floats, table: Table, squares: Squares, threshold: float, twins: Table) -> None:
     """Fit the plane `n . x1 = 1 / depth` to the inliers, and write the two twins."""
     pose, points, count = head(parameters, 12), scratch(0.0, _ROWS, 4), 0
-    turn = seen = 0.0, 0.0, 0.0
+    seen = 0.0, 0.0, 0.0
     for row in range(len(squares)):
         if squares[row] <= threshold * threshold and count < _ROWS:
             ray, nearness, weight = _nearness(pose, table, row)
@@ -63,13 +86,13 @@ def _plane_through(points: Array, threshold: float) -> Vector:
     """Least absolute deviations, since a wrong match on its epipolar line can have any depth."""
     n = 0.0, 0.0, 0.0
     for _ in range(8):
-        first = second = third = right = 0.0, 0.0, 0.0
+        top = middle = bottom = right = 0.0, 0.0, 0.0
         for index in range(len(points)):
             x, y, nearness, weight = head(points[index], 4)
             weight /= math.sqrt(weight * (nearness - dot(n, (x, y, 1.0))) ** 2 + threshold * threshold)
             ray = weight * x, weight * y, weight
-            first, second, third = along(first, ray, x), along(second, ray, y), plus(third, ray)
+            top, middle, bottom = along(top, ray, x), along(middle, ray, y), plus(bottom, ray)
             right = along(right, ray, nearness)
-        C = cofactors(first + second + third)
-        n = times(mapped(C, right), 1 / dot(first, C[0:3]))
+        C = cofactors(top + middle + bottom)
+        n = times(mapped(C, right), 1 / dot(top, C[0:3]))
     return n

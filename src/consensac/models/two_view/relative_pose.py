@@ -13,12 +13,14 @@ from consensac.engine.problem import Problem
 from consensac.models.cameras.lens import OPTICS, lens_pair
 from consensac.models.solvers.motion import flow, in_front, solve_direction, solve_motion
 from consensac.models.two_view.epipolar import sampson, sampson_jacobian
-from consensac.models.two_view.planar_motion import facing, twin_motions
+from consensac.models.two_view.planar_motion import face_forward, twin_motions
 from consensac.models.two_view.rotation import Rotation
 from consensac.numerics.algebra import cross, dot
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Vector, where
-from consensac.numerics.memory import Array, head, put
+from consensac.numerics.least_squares import inverse_trace
+from consensac.numerics.memory import Array, head, put, scratch
+from consensac.numerics.routines import routine
 from consensac.numerics.so3 import (
     mapped,
     rotation_vector,
@@ -27,11 +29,11 @@ from consensac.numerics.so3 import (
     turned,
 )
 from consensac.numerics.vectors import minus, plus, times
+from consensac.numerics.words import Floats
 
 # Noise can put a far point beyond infinity. So much parallax the wrong way is forgiven, whichever is less.
 _FORGIVEN_PIXELS, _FORGIVEN_RADIANS = 3.0, 0.005
-_ROUGHNESS = 4.0  # of a twin before it is refined, in thresholds
-_VAGUE = math.radians(5)  # three such deviations reach a clearly different motion
+_VAGUE = 5.0  # degrees: three such deviations reach a clearly different motion
 _ONLY_TURNS = "a rotation explains the matches: the camera did not move or only turned, so t is unknown"
 
 
@@ -68,7 +70,7 @@ def _move(pose: Array, constants: Array, step: Array, moved: Array) -> None:
 
 @cache
 def _formulas(distorted: bool) -> Formulas:
-    """The constants are the squared parallax to forgive, and then the two lenses."""
+    """The constants are the squared parallax to forgive, the two lenses, and the factor of `_second_lens`."""
     spread, second_lens = OPTICS[distorted].spread, 1 + OPTICS[distorted].size
 
     @inline
@@ -100,15 +102,33 @@ def _formulas(distorted: bool) -> Formulas:
     )  # fmt: skip
 
 
+@routine
+def _vagueness(problem: Problem, parameters: Floats, threshold: float) -> float:
+    """The deviation of t, in degrees. Along a valley that long, the covariance says little, and other minima hide."""
+    kind, table, system = problem.kind, problem.fine, scratch(0.0, 21)
+    kind.linearize(parameters, problem.constants, table, table.shape[1], threshold, 0.0, system)
+    variance = system[-1] / max(problem.measure(parameters, threshold)[1] - kind.freedom, 1)
+    deviation = math.degrees(math.sqrt(variance * inverse_trace(system, 5, 3)))
+    return 0.0 if deviation < _VAGUE else deviation
+
+
+@routine
+def _second_lens(problem: Problem) -> tuple[Floats, float]:
+    """A rotation's constants. Its distance in image 2 holds the noise of both images."""
+    constants = problem.constants
+    return constants[len(constants) // 2 : -1], constants[-1]
+
+
 class RelativePose(Model):
     """`X2 = R X1 + t`, with points in front of both cameras. The residual is the Sampson distance in pixels."""
 
     name = "relative pose"
     sides = Side("x1", 2, span=2, normalized=False), Side("x2", 2, span=2, normalized=False)
     sample_size, freedom, residual_dimension = 5, 5, 1
-    max_samples = 100_000
     matched = True
     ambiguity = ", as a flat scene or a narrow view allows"
+    degenerate = "too little parallax, or too narrow a view: t is uncertain by {:.0f} degrees"
+    orient, rivals, degeneracy = staticmethod(face_forward), staticmethod(twin_motions), staticmethod(_vagueness)
 
     def __init__(self, K1: Any, K2: Any = None, distortion: Any = None) -> None:
         self.lenses = lens_pair(K1, K2, distortion)
@@ -122,7 +142,8 @@ class RelativePose(Model):
         (x1, x2), (first, second) = self.checked(arrays), self.lenses
         forgiven = min(_FORGIVEN_PIXELS / min(first.focal, second.focal), _FORGIVEN_RADIANS)
         lenses = first.constants(second.focal, self._distorted) + second.constants(second.focal, self._distorted)
-        return Dataset(self, [first.rays(x1), second.rays(x2)], np.array([forgiven**2, *lenses]), second.focal)
+        constants = np.array([forgiven**2, *lenses, math.hypot(1, second.focal / first.focal)])
+        return Dataset(self, [first.rays(x1), second.rays(x2)], constants, second.focal)
 
     def export(self, parameters: Array, frame: Frame) -> Motion:
         return Motion(parameters[:9].reshape(3, 3).copy(), parameters[9:].copy())
@@ -131,36 +152,13 @@ class RelativePose(Model):
         """The rotation vector of `R R0'`, then `t - t0`."""
         return np.concatenate([rotation_vector(model.R @ reference.R.T), model.t - reference.t])
 
-    def oriented(self, problem: Problem, parameters: Array, threshold: float) -> Array:
-        """Where all parallax is small enough to be forgiven, t and -t have the same residuals."""
-        ahead = facing(parameters, problem.constants[0], problem.fine, problem.squares(parameters), threshold)
-        return parameters if ahead else np.append(parameters[:9], -parameters[9:])
-
-    def rivals(self, problem: Problem, parameters: Array, threshold: float) -> list[Array]:
-        twins, squares = np.empty((2, 12)), problem.squares(parameters)
-        twin_motions(parameters, problem.fine, squares, threshold, twins)
-        held = problem.measure(parameters, threshold)[1]
-        return [twin for twin in twins if 2 * problem.measure(twin, _ROUGHNESS * threshold)[1] > held]
-
-    def degeneracy(self, problem: Problem, parameters: Array, threshold: float) -> str | None:
-        """Along a valley that long, the covariance says little, and other minima hide."""
-        information, variance = problem.information(parameters, threshold)
-        values, vectors = np.linalg.eigh(information)
-        deviation = math.sqrt(variance * (vectors[3:] ** 2 / np.maximum(values, 1e-15 * values[-1])).sum())
-        if deviation < _VAGUE:
-            return None
-        return f"too little parallax, or too narrow a view: t is uncertain by {math.degrees(deviation):.0f} degrees"
-
     def submodels(self) -> tuple[Submodel, ...]:
-        def completion(constants: Array, R: Array) -> tuple[Model, Array]:
-            return _KnownRotation(self._distorted), np.append(constants, R)
+        return (Submodel(_Turn(self._distorted), 2, _ONLY_TURNS, _KnownRotation(self._distorted), _second_lens),)
 
-        # A distance in image 2 holds the noise of both images.
-        rotation, magnification = (
-            Rotation.between(self.lenses),
-            math.hypot(1, self.lenses[1].focal / self.lenses[0].focal),
-        )
-        return (Submodel(rotation, rotation.constants, 2, _ONLY_TURNS, magnification, completion),)
+
+class _Turn(Rotation):
+    def __init__(self, distorted: bool) -> None:
+        self._distorted = distorted
 
 
 class _KnownRotation(RelativePose):
@@ -174,6 +172,9 @@ class _KnownRotation(RelativePose):
     @property
     def formulas(self) -> Formulas:  # type: ignore[override]
         return _known_rotation_formulas(self._distorted)
+
+    def submodels(self) -> tuple[Submodel, ...]:
+        return ()
 
 
 @cache

@@ -7,7 +7,7 @@ import numpy as np
 
 from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.model import Formulas, Model, Side
-from consensac.models.cameras.lens import OPTICS, Lens, lens_pair
+from consensac.models.cameras.lens import OPTICS, lens_pair
 from consensac.models.cameras.reprojection import reprojection
 from consensac.numerics.algebra import cross
 from consensac.numerics.kernel import callback, inline
@@ -60,30 +60,20 @@ class Rotation(Model):
     name = "rotation"
     sides = Side("x1", 2, span=1, normalized=False), Side("x2", 2, normalized=False)
     sample_size, freedom, residual_dimension = 2, 3, 2
-    max_samples = 100_000
     matched = True
 
     def __init__(self, K1: Any, K2: Any = None, distortion: Any = None) -> None:
         self.lenses = lens_pair(K1, K2, distortion)
-
-    @classmethod
-    def between(cls, lenses: tuple[Lens, Lens]) -> "Rotation":
-        model = object.__new__(cls)
-        model.lenses = lenses
-        return model
+        self._distorted = self.lenses[1].distorted
 
     @property
     def formulas(self) -> Formulas:  # type: ignore[override]
-        return _formulas(self.lenses[1].distorted)
-
-    @property
-    def constants(self) -> Array:
-        lens = self.lenses[1]
-        return np.array(lens.constants(lens.focal, lens.distorted))
+        return _formulas(self._distorted)
 
     def load(self, *arrays: Any) -> Dataset:
         (x1, x2), (first, second) = self.checked(arrays), self.lenses
-        return Dataset(self, [first.rays(x1), second.rays(x2)], self.constants, second.focal)
+        constants = np.array(second.constants(second.focal, self._distorted))
+        return Dataset(self, [first.rays(x1), second.rays(x2)], constants, second.focal)
 
     def export(self, parameters: Array, frame: Frame) -> Array:
         return parameters.reshape(3, 3).copy()

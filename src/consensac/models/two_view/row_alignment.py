@@ -57,7 +57,6 @@ class RowAlignment(Model):
     formulas = Formulas(_solve, _residual, _jacobian, move_on_sphere, columns=4, size=6, step_size=6, normals=radial)
     sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
     sample_size, freedom, residual_dimension = 5, 5, 1
-    max_samples = 100_000
     measured_side = 0
     matched = True
 
