@@ -9,7 +9,7 @@ from consensac.numerics.kernel import inline
 from consensac.numerics.lanes import Lanes, bits, copysign, maximum, minimum, splat, where
 from consensac.numerics.memory import Array, scratch
 
-MAX_DEGREE = 10
+MAX_DEGREE = 15  # of six matches with a shared focal length
 _MOST_STEPS = 60
 _LAST_STEP = 1e-6  # Newton's method squares it
 
@@ -70,7 +70,7 @@ def _isolate(quotients: Array, last: Lanes, changes_at_start: Lanes, brackets: A
         value, following = last, splat(last, 0)
         for level in range(len(quotients) - 1, -1, -1):
             value, following = (quotients[level, 0] * x + quotients[level, 1]) * value - following, value
-            below -= where(value * following < 0, 1, 0)
+            below -= where((value < 0) ^ (following < 0), 1, 0)  # a product would miss a change across a zero
         for k in range(len(brackets)):
             brackets[k, 0] = where(below <= k, maximum(u, brackets[k, 0]), brackets[k, 0])
             brackets[k, 1] = where(below > k, minimum(u, brackets[k, 1]), brackets[k, 1])
