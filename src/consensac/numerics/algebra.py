@@ -5,6 +5,8 @@ from consensac.numerics.lanes import Lanes, Vector, copysign, maximum, sqrt
 from consensac.numerics.memory import Array
 from consensac.numerics.roots import cubic_roots
 
+_MIRROR = 0.83, -0.62, 0.47, 0.840357067  # an arbitrary direction
+
 
 @inline
 def dot(a: Vector, b: Vector) -> Lanes:
@@ -56,6 +58,24 @@ def null_space(A: Array, basis: Array) -> None:
         basis[i, rows + i] += 1
         for k in range(rows - 1, -1, -1):
             _reflect(A, k, basis, i)
+
+
+@inline
+def generic_null_space(A: Array, basis: Array) -> None:
+    """A `null_space` of up to four vectors, mixed by an odd reflection.
+
+    A tidy scene can give its solution no share of a plain basis vector, which a solver meets as a root at infinity.
+    """
+    null_space(A, basis)
+    square = 0.0
+    for i in range(len(basis)):
+        square += _MIRROR[i] * _MIRROR[i]
+    for j in range(basis.shape[1]):
+        along = _MIRROR[0] * basis[0, j]
+        for i in range(1, len(basis)):
+            along += _MIRROR[i] * basis[i, j]
+        for i in range(len(basis)):
+            basis[i, j] -= (2 / square * _MIRROR[i]) * along
 
 
 @inline

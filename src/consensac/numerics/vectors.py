@@ -64,6 +64,11 @@ def point(sample: Array, row: int) -> Vector:
 
 
 @inline
+def point_at(sample: Array, row: int, column: int) -> Vector:
+    return sample[row, column], sample[row, column + 1], sample[row, column + 2]
+
+
+@inline
 def in_lanes(like: Array, a: Vector) -> Vector:
     """Three plain numbers as lanes, for a `move` that shares code with a solver."""
     return splat(like, a[0]), splat(like, a[1]), splat(like, a[2])

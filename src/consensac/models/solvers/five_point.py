@@ -4,54 +4,54 @@ They are `E = x X + y Y + z Z + W` in the null space of the epipolar equations. 
 coefficients: a linear one's of (x, y, z, 1), and the others' in the orders that their products give.
 """
 
-from consensac.models.two_view.epipolar import fill_equations
-from consensac.numerics.algebra import cross, null_space
+from consensac.numerics.algebra import generic_null_space
 from consensac.numerics.kernel import inline
-from consensac.numerics.lanes import Lanes, Vector, splat
+from consensac.numerics.lanes import Vector, splat
 from consensac.numerics.memory import Array, head, put, scratch
+from consensac.numerics.polynomials import add_determinant, null_vector
+from consensac.numerics.quadrics import add_quadratic
 from consensac.numerics.sturm import real_roots
-
-_MIRROR = 0.83, -0.62, 0.47, 0.840357067  # an arbitrary vector of squared length 2
+from consensac.numerics.vectors import point_at, times
 
 
 @inline
-def essential_matrices(sample: Array, matrices: Array) -> int:
-    """Write up to ten, of any scale, and say how many. Lanes with fewer get NaN."""
-    zero = splat(sample[0, 0], 0)
+def essential_matrices(matches: Array, matrices: Array) -> int:
+    """Write up to ten, of any scale, and say how many. Lanes with fewer get NaN. A match is two rays."""
+    zero = splat(matches[0, 0], 0)
     basis, constraints, hidden = scratch(zero, 9, 4), scratch(zero, 10, 20), scratch(zero, 3, 3, 5)
     determinant, roots = scratch(zero, 11), scratch(zero, 10)
-    _fill_basis(sample, basis)
+    _fill_basis(matches, basis)
     _fill_constraints(basis, constraints)
     _eliminate(constraints)
     _hide_z(constraints, hidden)
-    _expand_determinant(hidden, determinant)
+    add_determinant(determinant, hidden, (3, 3, 4))
     count = real_roots(determinant, roots)
-    B = scratch(zero, 2, 3)
     for index in range(count):
         z = roots[index]
-        for i in range(2):
-            for j in range(3):
-                entry = hidden[i, j]
-                B[i, j] = (((entry[0] * z + entry[1]) * z + entry[2]) * z + entry[3]) * z + entry[4]
-        x, y, w = cross(head(B[0], 3), head(B[1], 3))
+        x, y, w = null_vector(hidden, z)
         for j in range(9):
             matrices[index, j] = x * basis[j, 0] + y * basis[j, 1] + w * (z * basis[j, 2] + basis[j, 3])
     return count
 
 
 @inline
-def _fill_basis(sample: Array, basis: Array) -> None:
+def fill_ray_equations(matches: Array, equations: Array) -> None:
+    """The epipolar constraint of each match, as one linear equation in the nine entries."""
+    for i in range(len(equations)):
+        first, (x, y, z) = point_at(matches, i, 0), point_at(matches, i, 3)
+        put(equations[i], times(first, x) + times(first, y) + times(first, z))
+
+
+@inline
+def _fill_basis(matches: Array, basis: Array) -> None:
     """Each entry of E as a linear polynomial."""
-    zero = splat(sample[0, 0], 0)
+    zero = splat(matches[0, 0], 0)
     equations, rows = scratch(zero, 5, 9), scratch(zero, 4, 9)
-    fill_equations(sample, equations)
-    null_space(equations, rows)
-    for j in range(9):  # an odd reflection, since tidy motions give W no weight: a root at infinity
-        along = zero
+    fill_ray_equations(matches, equations)
+    generic_null_space(equations, rows)
+    for j in range(9):
         for i in range(4):
-            along += _MIRROR[i] * rows[i, j]
-        for i in range(4):
-            basis[j, i] = rows[i, j] - _MIRROR[i] * along
+            basis[j, i] = rows[i, j]
 
 
 @inline
@@ -61,10 +61,10 @@ def _fill_constraints(E: Array, constraints: Array) -> None:
     for i in range(3):
         for j in range(i + 1):
             for k in range(3):
-                _add_quadratic(factors[i, j], 1.0, head(E[3 * i + k], 4), head(E[3 * j + k], 4))
+                add_quadratic(factors[i, j], 1.0, head(E[3 * i + k], 4), head(E[3 * j + k], 4))
         for k in range(2):
             above, below = 3 * ((i + 1) % 3) + 1 + k, 3 * ((i + 2) % 3) + 2 - k
-            _add_quadratic(factors[3, i], 1.0 - 2 * k, head(E[above], 4), head(E[below], 4))
+            add_quadratic(factors[3, i], 1.0 - 2 * k, head(E[above], 4), head(E[below], 4))
     for term in range(10):
         half_trace = 0.5 * (factors[0, 0, term] + factors[1, 1, term] + factors[2, 2, term])
         for i in range(3):
@@ -74,19 +74,6 @@ def _fill_constraints(E: Array, constraints: Array) -> None:
     for row in range(10):
         for k in range(3):
             _add_cubic(constraints[row], head(factors[row // 3, k], 10), head(E[3 * k + row % 3], 4))
-
-
-@inline
-def _add_quadratic(sums: Array, sign: float, a: Vector, b: Vector) -> None:
-    """Add a product of two linear polynomials, in the order xx, xy, xz, x, yy, yz, y, zz, z, 1."""
-    x, y, z, w = sign * a[0], sign * a[1], sign * a[2], sign * a[3]
-    X, Y, Z, W = b
-    s = head(sums, 10)
-    put(sums, (
-        s[0] + x * X, s[1] + x * Y + y * X, s[2] + x * Z + z * X, s[3] + x * W + w * X,
-        s[4] + y * Y, s[5] + y * Z + z * Y, s[6] + y * W + w * Y,
-        s[7] + z * Z, s[8] + z * W + w * Z, s[9] + w * W,
-    ))  # fmt: skip
 
 
 @inline
@@ -128,18 +115,3 @@ def _hide_z(A: Array, hidden: Array) -> None:
             for term in range(terms):
                 hidden[i, j, 4 - terms + term] -= A[5 + 2 * i, 10 + 3 * j + term]
                 hidden[i, j, 5 - terms + term] += A[4 + 2 * i, 10 + 3 * j + term]
-
-
-@inline
-def _expand_determinant(B: Array, determinant: Array) -> None:
-    """By the last column, which is of degree 4. The others are of degree 3."""
-    for i in range(3):
-        upper, lower = B[(i + 1) % 3], B[(i + 2) % 3]
-        minor = scratch(splat(B[0, 0, 0], 0), 7)
-        for a in range(4):
-            for b in range(4):
-                minor[a + b] += upper[0, 1 + a] * lower[1, 1 + b] - upper[1, 1 + a] * lower[0, 1 + b]
-        for a in range(7):
-            term: Lanes = minor[a]
-            for b in range(5):
-                determinant[a + b] += term * B[i, 2, b]

@@ -6,12 +6,14 @@ and each line meets a conic twice (Persson and Nordberg 2018; Ding et al. 2023).
 
 import numpy as np
 
-from consensac.numerics.algebra import cofactors, cross, dot, singular_in_pencil
+from consensac.models.cameras.sightings import SIGHTING
+from consensac.numerics.algebra import cross, dot
+from consensac.numerics.conics import intersect_conics
 from consensac.numerics.kernel import callback, inline
-from consensac.numerics.lanes import Vector, bits, copysign, splat, sqrt, where
+from consensac.numerics.lanes import Vector, bits, splat, sqrt, where
 from consensac.numerics.memory import Array, head, put, scratch
-from consensac.numerics.so3 import aligning, axes, longest_row, mapped, transposed
-from consensac.numerics.vectors import minus, plus, times, unit
+from consensac.numerics.so3 import aligning, axes, mapped
+from consensac.numerics.vectors import minus, point, point_at, times, unit
 
 
 @callback
@@ -19,11 +21,28 @@ def solve_p3p(sample: Array, constants: Array, solutions: Array) -> int:
     """A row of the sample is `(x, y, X, Y, Z)`, and a solution is R and t."""
     one = splat(sample[0, 0], 1)
     ray0, ray1 = unit((sample[0, 0], sample[0, 1], one)), unit((sample[1, 0], sample[1, 1], one))
-    ray2, origin = unit((sample[2, 0], sample[2, 1], one)), head(sample[0], 5)[2:]
-    edge1, edge2 = minus(head(sample[1], 5)[2:], origin), minus(head(sample[2], 5)[2:], origin)
+    return _poses((ray0, ray1, unit((sample[2, 0], sample[2, 1], one))), triangle(sample, 2), solutions)
+
+
+@callback
+def solve_p3p_on_rays(sample: Array, constants: Array, solutions: Array) -> int:
+    """A row of the sample is a sighting and its point. Up to four solutions, each R and t."""
+    return _poses((point(sample, 0), point(sample, 1), point(sample, 2)), triangle(sample, SIGHTING), solutions)
+
+
+@inline
+def triangle(sample: Array, column: int) -> Vector:
+    """The first of three points, and the edges from it to the others."""
+    origin = point_at(sample, 0, column)
+    return origin, minus(point_at(sample, 1, column), origin), minus(point_at(sample, 2, column), origin)
+
+
+@inline
+def _poses(rays: Vector, known: Vector, solutions: Array) -> int:
+    (ray0, ray1, ray2), (origin, edge1, edge2) = rays, known
     edge0, world = minus(edge2, edge1), axes(edge1, edge2)
     squares = dot(edge0, edge0), dot(edge2, edge2), dot(edge1, edge1)
-    directions = scratch(one, 4, 3)
+    directions = scratch(origin[0], 4, 3)
     _depth_directions(squares, (dot(ray1, ray2), dot(ray0, ray2), dot(ray0, ray1)), directions)
     count = 0
     for index in range(4):
@@ -45,23 +64,7 @@ def _depth_directions(squares: Vector, cosines: Vector, directions: Array) -> No
     """The four triples of depths, up to scale. Entry i of each argument is about the two points other than i."""
     # Weights at right angles to the squares make a homogeneous conic. Odd ones keep symmetry from making it singular.
     weights = unit(cross(squares, (0.9, -0.55, -0.2)))
-    A, B = _conic(weights, cosines), _conic(unit(cross(squares, weights)), cosines)
-    root = singular_in_pencil(A, B)[0]
-    pair, conic = scratch(root, 9), scratch(root, 9)
-    for j in range(9):
-        pair[j], conic[j] = root * A[j] + B[j], A[j] - root * B[j]
-    C, G = head(pair, 9), head(conic, 9)
-    # The lines cross at p, where the cofactors are -p p'; then C + [p]x is their outer product.
-    of_C = cofactors(C)
-    p = times(unit(longest_row(of_C)), sqrt(-(of_C[0] + of_C[4] + of_C[8])))
-    outer = C[0], C[1] - p[2], C[2] + p[1], C[3] + p[2], C[4], C[5] - p[0], C[6] - p[1], C[7] + p[0], C[8]
-    lines, polar = (longest_row(outer), longest_row(transposed(outer))), mapped(G, p)
-    for index in range(2):
-        q = cross(lines[index], p)
-        a, b, c = dot(p, polar), dot(q, polar), dot(q, mapped(G, q))
-        r = -(b + copysign(sqrt(b * b - a * c), b))
-        put(directions[2 * index], plus(times(p, r), times(q, a)))
-        put(directions[2 * index + 1], plus(times(p, c), times(q, r)))
+    intersect_conics(_conic(weights, cosines), _conic(unit(cross(squares, weights)), cosines), directions)
 
 
 @inline
