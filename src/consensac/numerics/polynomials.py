@@ -32,13 +32,16 @@ def value_at(polynomial: Array, x: Lanes) -> Lanes:
 @inline
 def add_determinant(sums: Array, B: Array, degrees: tuple[int, int, int]) -> None:
     """Expand the first three rows and columns of `B[row, column]`, whose columns are at most of these degrees."""
-    first, second, third = degrees[0] + 1, degrees[1] + 1, degrees[2] + 1  # coefficients
+    first, second, third = degrees
+    last = B.shape[2] - 1
     for i in range(3):
         upper, lower = B[(i + 1) % 3], B[(i + 2) % 3]
-        minor = scratch(splat(sums[0], 0), _LONGEST_MINOR)[: first + second - 1]
-        add_product(minor, 1.0, upper[0, -first:], lower[1, -second:])
-        add_product(minor, -1.0, lower[0, -first:], upper[1, -second:])
-        add_product(sums, 1.0, minor, B[i, 2, -third:])
+        minor = scratch(splat(sums[0], 0), _LONGEST_MINOR)
+        for a in range(first + 1):
+            for b in range(second + 1):
+                left, right = last - first + a, last - second + b
+                minor[a + b] += upper[0, left] * lower[1, right] - upper[1, right] * lower[0, left]
+        add_product(sums, 1.0, minor[: first + second + 1], B[i, 2, last - third :])
 
 
 @inline

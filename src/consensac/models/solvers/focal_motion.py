@@ -39,7 +39,7 @@ def solve_first_focal(sample: Array, constants: Array, solutions: Array) -> int:
     matches, matrices, count = scratch(one, 6, 6), scratch(one, 9, 12), 0
     radius = _mean_radius(sample, 2)
     for i in range(6):
-        put(matches[i], unit((sample[i, 0], sample[i, 1], radius)) + point_at(sample, i, 2))
+        put(matches[i], (sample[i, 0], sample[i, 1], radius, *point_at(sample, i, 2)))
     for index in range(keep_oriented(matches, matrices, first_focal_matrices(matches, matrices))):
         focal = first_focal(head(matrices[index], 9))
         solutions[count, 12] = focal * radius

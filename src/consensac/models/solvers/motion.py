@@ -1,6 +1,7 @@
 """From matches of rays to a motion, R and a unit t, that has them in front of both cameras.
 
-The first constant is the square of how much parallax the wrong way is forgiven. A row of `matches` is two unit rays.
+The first constant is the square of how much parallax the wrong way is forgiven. A row of `matches` is two rays,
+whose lengths only scale what is forgiven.
 """
 
 import numpy as np
@@ -36,10 +37,17 @@ def in_front(pose: Vector, row: Vector, forgiven: float) -> Lanes:
 @inline
 def rays_meet(turned: Vector, second: Vector, baseline: Vector, forgiven: float) -> Lanes:
     """`in_front` for unit rays in the second frame: the image is the plane that touches the second ray."""
+    return _meeting(turned, second, baseline, forgiven)[1]
+
+
+@inline
+def _meeting(turned: Vector, second: Vector, baseline: Vector, forgiven: float) -> Vector:
+    """The parallax along the baseline; and whether the rays meet with that baseline, and with its opposite."""
     across = cross(second, baseline)
     along, square = dot(across, cross(turned, second)), dot(across, across)
-    ahead = dot(turned, second) * square + dot(baseline, second) * along
-    return (along * abs(along) + forgiven * square >= 0) & (ahead > -forgiven * dot(baseline, baseline))
+    ahead = dot(turned, second) * square + dot(baseline, second) * along > -forgiven * dot(baseline, baseline)
+    signed, slack = along * abs(along), forgiven * square
+    return along, ahead & (signed >= -slack), ahead & (signed <= slack)
 
 
 @inline
@@ -52,7 +60,7 @@ def copy_rays(sample: Array, second_side: int, matches: Array) -> None:
 def lift_points(sample: Array, focal: Lanes, matches: Array) -> None:
     """From rows `(x1, y1, x2, y2)`."""
     for i in range(len(matches)):
-        put(matches[i], unit((sample[i, 0], sample[i, 1], focal)) + unit((sample[i, 2], sample[i, 3], focal)))
+        put(matches[i], (sample[i, 0], sample[i, 1], focal, sample[i, 2], sample[i, 3], focal))
 
 
 @callback
@@ -72,8 +80,11 @@ def solve_motion_on_rays(sample: Array, constants: Array, solutions: Array) -> i
 
 
 @callback
-def five_point_motions(matches: Array, constants: Array, solutions: Array) -> int:
-    matrices, count = scratch(splat(matches[0, 0], 0), 10, 12), 0
+def five_point_motions(rays: Array, constants: Array, solutions: Array) -> int:
+    """Compiled once for all layouts of a row. The copy gives the loops below a constant length."""
+    zero = splat(rays[0, 0], 0)
+    matches, matrices, count = scratch(zero, 5, 6), scratch(zero, 10, 12), 0
+    copy_rays(rays, 3, matches)
     for index in range(keep_oriented(matches, matrices, essential_matrices(matches, matrices))):
         E, epipole = head(matrices[index], 9), head(matrices[index], 12)[9:]
         count += put_motion(solutions[count], E, epipole, matches, constants[0])
@@ -157,12 +168,11 @@ def put_direction(solution: Array, R: Vector, matches: Array, forgiven: float) -
 def put_facing(solution: Array, R: Vector, t: Vector, matches: Array, forgiven: float) -> int:
     """Write R with whichever of t and -t has the matches in front. Returns 1 if either does in any lane."""
     forward = splat(t[0], 0)
+    as_given = opposite = forward == 0
     for i in range(len(matches)):
-        second = point_at(matches, i, 3)
-        forward += dot(cross(second, t), cross(mapped(R, point_at(matches, i, 0)), second))
-    pose, valid = R + times(t, copysign(1, forward)), forward == forward
-    for i in range(len(matches)):
-        valid &= rays_meet(mapped(R, point_at(matches, i, 0)), point_at(matches, i, 3), pose[9:], forgiven)
-    put(solution, pose)
+        along, meet, meet_opposite = _meeting(mapped(R, point_at(matches, i, 0)), point_at(matches, i, 3), t, forgiven)
+        forward, as_given, opposite = forward + along, as_given & meet, opposite & meet_opposite
+    valid = (as_given & (forward >= 0)) | (opposite & (forward < 0))
+    put(solution, R + times(t, copysign(1, forward)))
     solution[0] = where(valid, R[0], np.nan)
     return 1 if bits(valid) else 0
