@@ -17,7 +17,7 @@ import pydegensac
 from camera_scenes import project
 
 import consensac as cs
-from consensac.methods.presets import presets
+from consensac.api.presets import presets
 
 SAMPLES = 5000
 RUNS = 50

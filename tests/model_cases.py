@@ -229,7 +229,11 @@ def noise_kinds(model_case):
     """Ways to make rows with no model in them. In regression there are none: a flat fit is valid."""
     if model_case.name == "linear":
         return []
-    return [uniform_noise, clustered_noise, shuffled_side] if model_case.model.matched else [uniform_noise]
+    return (
+        [uniform_noise, clustered_noise, shuffled_side]
+        if model_case.model.nature is cs.models.Nature.MATCHES
+        else [uniform_noise]
+    )
 
 
 def coverage(model_case, runs, threshold):

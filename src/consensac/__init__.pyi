@@ -15,6 +15,7 @@ from .api.fit import Fit as Fit
 from .api.model_selection import Selection as Selection
 from .api.model_selection import select_two_view as select_two_view
 from .api.options import Keywords as Keywords
+from .api.presets import preset as preset
 from .api.regression import find_linear as find_linear
 from .api.shapes import find_circle as find_circle
 from .api.shapes import find_cylinder as find_cylinder
@@ -31,7 +32,6 @@ from .engine.sample_counts import required_samples as required_samples
 from .engine.verdict import Status as Status
 from .errors import InputError as InputError
 from .methods.method import Method as Method
-from .methods.presets import preset as preset
 from .multiple.finding import find_multiple as find_multiple
 from .multiple.instances import Instances as Instances
 

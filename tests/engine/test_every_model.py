@@ -56,7 +56,7 @@ def test_solver_finds_the_truth_in_exact_samples(model_case):
 def test_jacobian_agrees_with_finite_differences(model_case):
     search = search_for(model_case.model, model_case.scene(3, outliers=0)[0], Options(threshold=THRESHOLD))
     problem, rng = search.problem, np.random.default_rng(0)
-    for formulas in {problem.model.formulas, getattr(problem.model, "symmetric", None)} - {None}:
+    for formulas in problem.model.formulas, *(problem.model.formulas.symmetric or ())[:1]:
         callbacks, size = callbacks_for(formulas), formulas.step_size
 
         def move(parameters, step, callbacks=callbacks):

@@ -130,7 +130,7 @@ def test_coincident_points_are_degenerate(model_case, threshold):
 
 @pytest.mark.parametrize("jitter", [0, NOISE])
 def test_many_matches_to_one_point_count_once(model_case, jitter):
-    if not model_case.model.matched:
+    if model_case.model.nature is not cs.models.Nature.MATCHES:
         pytest.skip("no matches")
     for seed in range(5):
         arrays, truth = model_case.scene(seed, 200, outliers=0.5)

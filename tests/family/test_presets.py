@@ -12,9 +12,9 @@ from family.family_scenes import OwnLine, guide_for, line_points, matches, varie
 
 import consensac as cs
 from consensac import models, parts
+from consensac.api.presets import presets, resolve_method
 from consensac.cli import main
 from consensac.cli.examples import INLIERS, K, T, example
-from consensac.methods.presets import presets, resolve_method
 
 NAMES = [name for name in presets() if name != "default"]
 SAMPLING = [name for name in NAMES if name != "ils"]
@@ -71,7 +71,15 @@ def test_the_size_of_a_block_changes_nothing(name, monkeypatch):
         for block in 1, 7, 32, 1000:
             verifier = copy.copy(cs.preset(name).verifier)
             object.__setattr__(verifier, "block", verifier.block or block)
-            fit = fit_with(replace(cs.preset(name), verifier=verifier), models.Fundamental(), x1, x2, threshold=1.0, max_samples=1500, seed=seed)
+            fit = fit_with(
+                replace(cs.preset(name), verifier=verifier),
+                models.Fundamental(),
+                x1,
+                x2,
+                threshold=1.0,
+                max_samples=1500,
+                seed=seed,
+            )
             outcomes.append((fit.samples, fit.local_optimizations, fit.confidence, fit.residuals.tobytes()))
         assert len(set(outcomes)) == 1
 

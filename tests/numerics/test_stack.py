@@ -22,7 +22,7 @@ with ThreadPoolExecutor(1) as pool:
 WIDE_FITS = """
 import numpy as np
 import consensac as cs
-from consensac.methods.presets import presets
+from consensac.api.presets import presets
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(600, 200))

@@ -8,10 +8,10 @@ import numpy as np
 
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords, Options, spelt_out
+from consensac.api.presets import resolve_method
 from consensac.api.streaming import map_in_order
 from consensac.engine.verdict import Status
 from consensac.errors import InputError
-from consensac.methods.presets import resolve_method
 from consensac.public import check_keywords, keyword_names, public
 
 M = TypeVar("M")

@@ -7,20 +7,21 @@ import numpy as np
 
 from consensac.api.fit import Fit
 from consensac.api.options import Options
+from consensac.api.presets import resolve_method
 from consensac.engine import fitting, preparation
 from consensac.engine.arrays import as_column
 from consensac.engine.covariance import Uncertainty
-from consensac.engine.dataset import NO_CONSTANTS, Dataset
+from consensac.engine.dataset import NO_CONSTANTS, Dataset, Nature
 from consensac.engine.decision import Findings, finish
 from consensac.engine.fitting import Outcome, Task
+from consensac.engine.kinds import kind_of
 from consensac.engine.own_model import as_model
 from consensac.engine.preparation import SEARCH_ROWS, finite_rows
-from consensac.engine.problem import Problem
+from consensac.engine.problem import Kind, Problem
 from consensac.engine.reasons import PLAIN_REASONS, alternatives_of, reason_for
 from consensac.engine.state import Search
 from consensac.engine.verdict import Status, status_of
 from consensac.errors import InputError
-from consensac.methods.presets import resolve_method
 from consensac.numerics.arena import Arena
 from consensac.numerics.memory import Array
 
@@ -31,12 +32,12 @@ def task_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Task:
     """Check the call, and load its rows."""
     deadline, method, key, guide = options.deadline(), resolve_method(options.method), options.key(), options.guide
     model = as_model(model)
-    parts, dataset = method.parts_for(guide, model.local), model.load(*arrays)
+    parts, dataset = method.parts_for(guide, model.nature is Nature.POINTS), model.load(*arrays)
     model, budget = dataset.model, int(options.max_samples or dataset.model.max_samples)
     task = Task(options.threshold or 0.0, budget, options.confidence, key, deadline)
-    task.arena, task.dataset, task.kind, task.parts = Arena(), dataset, model.compiled_kind, parts
-    if options.accept:
-        dataset.constrained, dataset.accept = True, options.accept
+    task.arena, task.dataset, task.kind, task.parts = Arena(), dataset, _configure(dataset, options), parts
+    if options.initial is not None:
+        task.initial = initial_parameters(dataset, options.initial)
     if guide:
         task.ranking, task.weights = _ranked(dataset, options, method.prune, key)
     task.arena.keep_alive((dataset, parts, vars(task).get("weights")))
@@ -45,10 +46,33 @@ def task_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Task:
 
 def prepare(dataset: Dataset, options: Options, prune: bool, key: int, most: int = SEARCH_ROWS) -> Problem:
     """The finite rows, shuffled. To `prune` is to drop repeats, and to keep no more than `most` rows."""
-    dataset.constrained, dataset.accept = bool(options.accept), options.accept
+    kind = _configure(dataset, options)
     ranking, weights = _ranked(dataset, options, prune, key) if options.guide else (_UNRANKED, NO_CONSTANTS)
     (arena := Arena()).keep_alive((dataset, weights))
-    return preparation.prepare(arena, dataset, dataset.model.compiled_kind, ranking, weights, prune, key, most)
+    return preparation.prepare(arena, dataset, kind, ranking, weights, prune, key, most)
+
+
+def _configure(dataset: Dataset, options: Options) -> Kind:
+    if options.sigma is not None:
+        dataset.weigh(as_column(options.sigma, "sigma", dataset.count))
+    if options.accept:
+        dataset.constrained, dataset.accept = True, options.accept
+    dataset.kind = kind_of(dataset.model, options.sigma is not None)
+    return dataset.kind
+
+
+def initial_parameters(dataset: Dataset, initial: Any) -> Array:
+    model = dataset.model
+    try:
+        with np.errstate(all="ignore"):
+            parameters = np.array(model.restore(initial, dataset.frame), np.float64)
+    except InputError:
+        raise
+    except (AttributeError, IndexError, TypeError, ValueError) as error:
+        raise InputError(f"initial must be a {model.name} as a fit returns it, not {initial!r}") from error
+    if parameters.shape != (model.formulas.size,) or not np.isfinite(parameters).all():
+        raise InputError(f"initial must be a finite {model.name} as a fit returns it, not {initial!r}")
+    return parameters
 
 
 def _ranked(dataset: Dataset, options: Options, prune: bool, key: int) -> tuple[Array, Array]:

@@ -78,7 +78,7 @@ def _has_depth(search: Search, full: Fit[Array], flat: Fit[Array]) -> bool:
     # A dominant plane, then. Misses near the homography's own threshold may be lens distortion.
     problem, reach = search.problem, SAME_SCALE * max(flat.threshold, full.threshold) / search.problem.dataset.unit
     squares, apart = _squares(search, full.residuals), _squares(search, misses)
-    inlying, points = squares <= search.threshold**2, problem.fine[:, : problem.count].reshape(2, 2, -1)
+    inlying, points = squares <= search.threshold**2, problem.fine[:4, : problem.count].reshape(2, 2, -1)
     on_plane = points[..., apart <= reach**2]
     apart[apart <= reach**2] = 0
     # A point has one true match. Where that is on the plane, another is a look-alike, such as the next window.

@@ -29,6 +29,10 @@ class Keywords(TypedDict, total=False):
         A number for each row, higher is better. Only the order counts.
     sampling_weights
         A sampling probability for each row. They need not sum to one.
+    sigma
+        Each row's noise, up to a common factor. Residuals and the threshold are then in these units.
+    initial
+        A model to try first, as a fit returns it. A good one ends the search early.
     method
         A preset's name, such as "default" or "magsac++", or a `Method`.
     confidence
@@ -46,6 +50,8 @@ class Keywords(TypedDict, total=False):
     threshold: float | None
     quality: ArrayLike | None
     sampling_weights: ArrayLike | None
+    sigma: ArrayLike | None
+    initial: Any
     method: str | Method
     confidence: float
     max_samples: int | None
@@ -61,6 +67,8 @@ class Options:
     threshold: float | None = None
     quality: ArrayLike | None = None
     sampling_weights: ArrayLike | None = None
+    sigma: ArrayLike | None = None
+    initial: Any = None
     method: str | Method = "default"
     confidence: float = 0.999
     max_samples: int | None = None

@@ -48,9 +48,9 @@ def compare(
     import sys
 
     from consensac import experiments
+    from consensac.api.presets import preset
     from consensac.cli import compare_files
     from consensac.cli.request import Request
-    from consensac.methods.presets import preset
 
     request = Request(model, columns=columns, decimal=decimal, K=K, K2=K2)
     names = [name.strip() for name in methods.split(",") if name.strip()]

@@ -43,7 +43,7 @@ def _fit_many(request: Request, files: list[str], outputs: list[Outputs]) -> int
     from tqdm import tqdm
 
     from consensac.api.options import Options
-    from consensac.methods.presets import resolve_method
+    from consensac.api.presets import resolve_method
 
     resolve_method(Options(**request.shared_keywords).method)  # A wrong option is told once, not for each file.
     status = 0

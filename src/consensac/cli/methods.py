@@ -6,7 +6,7 @@ from typing import Any
 
 def methods() -> None:
     """List the named methods, with their papers and their parts."""
-    from consensac.methods.presets import presets
+    from consensac.api.presets import presets
 
     for name, (method, paper) in presets().items():
         print(f"{name:12}{paper or 'What runs where no method is named'}")

@@ -27,8 +27,8 @@ def warmup(
     methods: Annotated[str, typer.Option(metavar="A,B,...", help="The presets that you will use.")] = "default",
 ) -> None:
     """Compile ahead of time, for containers and clusters."""
+    from consensac.api.presets import resolve_method
     from consensac.cli.request import Request
-    from consensac.methods.presets import resolve_method
 
     presets = [resolve_method(name) for name in methods.split(",")]
     for request in [Request(model) for model in models or MODELS]:

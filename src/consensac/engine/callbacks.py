@@ -1,6 +1,7 @@
 """Loops over rows, compiled around a model's formulas, for the engine's kernels to call by address."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -19,6 +20,7 @@ from consensac.numerics.lanes import (
     lanes_of,
     masked,
     minimum,
+    scaled,
     splat,
     total,
     where,
@@ -48,7 +50,8 @@ call_measure_fine = caller(MEASURE_FINE)
 class Callbacks:
     """One model's routines. Each is compiled when a fit first calls it."""
 
-    def __init__(self, formulas: Formulas) -> None:
+    def __init__(self, formulas: Formulas, weighted: bool = False) -> None:
+        formulas = _weighted(formulas) if weighted and formulas.residual else formulas
         measure = formulas.measure or callback(_measure_loop(formulas))
         self.measure, self.measure_fine = Callback(measure, MEASURE_COARSE), Callback(measure, MEASURE_FINE)
         self.linearize = Callback(formulas.linearize or callback(_linearize_loop(formulas)), LINEARIZE)
@@ -80,6 +83,23 @@ def tally(sums: Vector, square: Lanes, limit: Lanes) -> Vector:
 def gain_of(sums: Vector, threshold: float) -> tuple[float, float]:
     """MSAC's truncated quadratic gain, and the inlier count."""
     return total(sums[1]) - total(sums[0]) / (threshold * threshold), total(sums[1])
+
+
+def _weighted(formulas: Formulas) -> Formulas:
+    """For rows with one more column, which multiplies the residual."""
+    residual, jacobian, columns = formulas.residual, formulas.jacobian, formulas.columns
+
+    @inline
+    def weighted_residual(parameters: Vector, constants: Vector, row: Vector) -> Vector:
+        return scaled(residual(parameters, constants, row[:columns]), row[columns])
+
+    @inline
+    def weighted_jacobian(parameters: Vector, constants: Vector, row: Vector) -> Vector:
+        return scaled(jacobian(parameters, constants, row[:columns]), row[columns])
+
+    return replace(
+        formulas, residual=weighted_residual, jacobian=weighted_jacobian, columns=columns + 1, equations=None
+    )
 
 
 def _measure_loop(formulas: Formulas) -> Callable[..., Any]:

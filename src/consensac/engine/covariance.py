@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from consensac.engine.callbacks import callbacks_for
 from consensac.engine.dataset import Dataset
 from consensac.engine.problem import Kind
 from consensac.numerics.memory import Array, padded
@@ -32,11 +33,13 @@ class Uncertainty:
 
     def __init__(self, dataset: Dataset, table: Array, parameters: Array, threshold: float) -> None:
         self.model, self.frame, self.constants = dataset.model, dataset.frame, dataset.constants
-        self.table, self.parameters, self.threshold = table, parameters, threshold
+        self.table, self.parameters, self.threshold, self.kind = table, parameters, threshold, dataset.kind
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle carries the rows' sums in place of the rows."""
-        return {name: value for name, value in vars(self).items() if name != "table"} | {"_sums": self._sums}
+        return {name: value for name, value in vars(self).items() if name not in ("table", "kind")} | {
+            "_sums": self._sums
+        }
 
     def covariance(self) -> Array:
         """In the coordinates of the model's `difference`."""
@@ -45,7 +48,7 @@ class Uncertainty:
 
         def coordinates(step: Array) -> Array:
             moved = np.empty_like(self.parameters)
-            model.compiled_kind.move(self.parameters, self.constants, step, moved)
+            callbacks_for(model.formulas, False).move(self.parameters, self.constants, step, moved)
             return model.difference(model.export(moved, self.frame), reference)
 
         steps = _PROBE * np.eye(model.formulas.step_size)
@@ -55,7 +58,7 @@ class Uncertainty:
     @cached_property
     def _sums(self) -> tuple[int, Array, float, Array]:
         """The number of inliers, their information and sum of squares, and the scatter of their gradients."""
-        kind, size = self.model.compiled_kind, self.model.formulas.step_size
+        kind, size = self.kind, self.model.formulas.step_size
         moved = np.empty_like(self.parameters)
 
         def squares(step: Array, table: Array) -> Array:

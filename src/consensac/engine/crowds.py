@@ -48,8 +48,9 @@ def _away_from(problem: Problem, centres: Rows, threshold: float) -> Rows:
 @routine
 def _examine(problem: Problem, parameters: Floats, threshold: float) -> tuple[float, Rows]:
     """The mean vote, and some inliers that are in crowds. The squared residuals are left in `problem.buffer`."""
-    table, squares, split = problem.coarse, problem.squares(parameters), problem.dataset.layout[0, 1]
-    points = scratch(np.float32(np.inf), len(table) if problem.kind.matched else split, _EXAMINED)
+    table, squares, layout = problem.coarse, problem.squares(parameters), problem.dataset.layout
+    split, second = layout[0, 1], layout[1, 0] if problem.kind.matched else 0
+    points = scratch(np.float32(np.inf), split + (layout[1, 1] - second if second else 0), _EXAMINED)
     rows, count, spot = empty(problem.arena, np.int64, _EXAMINED), 0, min(threshold, _SPOT * problem.dataset.spread)
     for row in range(len(squares)):
         rows[np.uint64(count)] = row
@@ -57,8 +58,9 @@ def _examine(problem: Problem, parameters: Floats, threshold: float) -> tuple[fl
         if count == _EXAMINED:
             break
     for column in range(len(points)):
+        source = table[column if column < split else column - split + second]
         for index in range(count):
-            points[column, index] = table[column, np.uint64(rows[index])]
+            points[column, index] = source[np.uint64(rows[index])]
     shared, crowded = 0.0, 0
     for index in range(count):
         sharing = _sharing(points, count, index, split, spot)

@@ -1,8 +1,10 @@
 """The caller's rows as one table of centred and scaled columns."""
 
+import itertools
 import math
+from enum import Enum, auto
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -23,13 +25,34 @@ _ABSURD = 1e30  # times the spread: such a row counts as not finite, since its s
 _WILD = 2.0**12  # a squared distance this far above the typical one takes no part in the scale
 
 
+class Nature(Enum):
+    """What the rows are."""
+
+    MATCHES = auto()  # two sides that a matcher paired: chance is a wrong pairing
+    POINTS = auto()  # in space, where neighbours tend to share a model
+    RESPONSES = auto()  # to predictors: repeats count, and a band as wide as the data is still a model
+    OTHER = auto()
+
+
 class Side(NamedTuple):
-    """One of the arrays that a model is fitted to."""
+    """One of the arrays that a model is fitted to.
+
+    width, carried
+        Its coordinates, and then columns that only the formulas read.
+    span
+        The inliers must spread over this many dimensions: 1 is a line, 2 a plane.
+    scale
+        It is centred, and gets a scale of its "own" or one that is "shared" between sides. None leaves it as it is.
+    measured
+        The residual is in its units. By default, that is the first side of points and the last of anything else.
+    """
 
     name: str
     width: int
-    span: int = 0  # the inliers must spread over this many dimensions: 1 is a line, 2 a plane
-    normalized: bool = True  # centred and scaled; not so for rays and directions
+    span: int = 0
+    scale: Literal["own", "shared"] | None = "own"
+    measured: bool = False
+    carried: int = 0
 
 
 class Frame(NamedTuple):
@@ -65,25 +88,42 @@ class Dataset(Record):
         self, model: Any, arrays: list[Array], constants: Array = NO_CONSTANTS, magnification: float = 1.0
     ) -> None:
         count, start = len(arrays[0]), 0
-        layout, columns = _layout(model.sides, model.shared_scale)
+        layout, columns, measured = _layout(model.sides, model.nature is Nature.POINTS)
         table, facts = np.empty((columns, padded(count))), np.empty((4, columns))
         for side, array in zip(model.sides, arrays, strict=True):
             if len(array) != count:
                 raise InputError(f"{model.sides[0].name} has {count} rows, but {side.name} has {len(array)}")
-            table[start : start + side.width, :count] = array.T
-            start += side.width
-        super().__init__(count, layout.item(model.measured_side, 0), magnification)
+            table[start : (start := start + side.width + side.carried), :count] = array.T
+        super().__init__(count, measured, magnification)
         self.model, self.frame = model, Frame(facts[0], facts[1])
         vars(self).update(table=table, layout=layout, facts=facts, constants=constants)
         _load(self, table, layout, facts, constants)
 
+    def weigh(self, sigma: Array) -> None:
+        """Add a column by which to multiply the residuals, which are then in units of each row's `sigma`."""
+        known = sigma[sigma < np.inf]
+        if len(known) and not known.min() > 0:
+            raise InputError(f"sigma must be above zero, but one row has {known.min():g}")
+        typical, table = float(np.median(known)) if len(known) else 1.0, np.vstack([self.table, self.table[0]])
+        table[-1, : self.count] = np.where(sigma < np.inf, typical / sigma, np.nan)
+        table[:, np.isnan(table[0] + table[-1])] = np.nan
+        self.table, self.finite_count = table, np.count_nonzero(np.isfinite(table[0]))
+        self.unit, self.grid = self.unit / typical, 0.0
+
 
 @cache
-def _layout(sides: tuple[Side, ...], shared_scale: bool) -> tuple[Array, int]:
-    """For each side: its first column, the one after its last, its scaling group (-1 for none) and its span."""
-    stops = np.cumsum([side.width for side in sides])
-    groups = [(0 if shared_scale else index) if side.normalized else -1 for index, side in enumerate(sides)]
-    return np.column_stack([np.r_[0, stops[:-1]], stops, groups, [side.span for side in sides]]), int(stops[-1])
+def _layout(sides: tuple[Side, ...], points: bool) -> tuple[Array, int, int]:
+    """For each side: its first column, the one after its coordinates, its scaling group (-1 for none) and its span.
+
+    Also the number of columns, and the measured side's first.
+    """
+    *starts, columns = itertools.accumulate((side.width + side.carried for side in sides), initial=0)
+    layout = [
+        (start, start + side.width, {"own": 1 + index, "shared": 0, None: -1}[side.scale], side.span)
+        for index, (start, side) in enumerate(zip(starts, sides, strict=True))
+    ]
+    measured = next((start for start, side in zip(starts, sides, strict=True) if side.measured), starts[points - 1])
+    return np.array(layout), columns, measured
 
 
 @routine
@@ -101,6 +141,8 @@ def _normalize(table: Table, count: int, layout: RowTable, facts: Table) -> int:
     for row in range(count, length):
         table[0, row] = np.nan
     finite = _spread_nan(table, 1e100)
+    for column in range(columns):
+        facts[0, column], facts[1, column], facts[2, column], facts[3, column] = 0.0, 1.0, 1.0, 0.0
     picks = scratch(0, _PICKS)
     picked, stride, wait = 0, finite // _PICKS + 1, 0
     for row in range(count):

@@ -9,7 +9,7 @@ from consensac.engine.decision import Findings, finish
 from consensac.engine.evidence import peak_of
 from consensac.engine.preparation import SEARCH_ROWS, prepare
 from consensac.engine.problem import Kind, Problem
-from consensac.engine.search import ransac
+from consensac.engine.search import ransac, try_initial
 from consensac.engine.settling import as_rival
 from consensac.engine.state import Parts, Search, begin
 from consensac.engine.submodels import find_collapse
@@ -39,6 +39,7 @@ class Task(Record):
     parts: Parts
     ranking: Rows  # of a guided call
     weights: Floats
+    initial: Floats
 
 
 @record
@@ -72,7 +73,9 @@ def search_for(task: Task) -> Search:
     kind, dataset = task.kind, task.dataset
     pilot = _PILOT_ROWS * (1 if kind.sample_size <= 2 else 4)
     piloted = (
-        dataset.finite_count > 1.5 * pilot and kind.sample_size <= (4 if kind.matched else 8) and not len(task.ranking)
+        dataset.finite_count > 1.5 * pilot
+        and kind.sample_size <= (4 if kind.matched else 8)
+        and not len(task.ranking) + len(task.initial)
     )
     problem, threshold = _prepared(task, pilot if piloted else SEARCH_ROWS), task.threshold / dataset.unit
     search = begin(problem, task.parts, threshold, task.budget, task.confidence, task.key, task.deadline)
@@ -84,6 +87,8 @@ def search_for(task: Task) -> Search:
                 return search
         search.move_to(_prepared(task, SEARCH_ROWS))
     if search.problem.count >= kind.sample_size:
+        if len(task.initial):
+            try_initial(search, task.initial)
         ransac(search)
     return search
 

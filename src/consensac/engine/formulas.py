@@ -27,9 +27,16 @@ class Formulas:
         brings a squared algebraic error near the squared residual, and a zero step makes a solution valid.
     reframe(parameters, frame)
         A `callback` that comes with `equations`. Makes a model of `(row - frame[:-1]) / frame[-1]` fit the rows.
+    symmetric
+        Optional: other formulas for the polish to minimize, and a routine that says when. It takes
+        `(problem, parameters, threshold, gaussian)`, and finds the squared residuals in `problem.buffer`.
+    regroup(problem, samples, key)
+        An optional routine that changes drawn samples in place, where the solver needs rows of some pattern.
+    intercept
+        In regression, the parameter that shifts every residual one for one.
     measure, linearize
         A model whose size is known only at run time writes these two `callback`s of `engine.callbacks` itself,
-        and has no `residual` or `jacobian`.
+        and has no `residual` or `jacobian`. A column beyond its own is a factor for each residual.
     """
 
     solve: Kernel
@@ -44,5 +51,8 @@ class Formulas:
     max_solutions: int = 1
     equations: Kernel = None
     reframe: Kernel = None
+    symmetric: tuple["Formulas", Kernel] | None = None
+    regroup: Kernel = None
+    intercept: int | None = None
     measure: Kernel = None
     linearize: Kernel = None

@@ -23,7 +23,7 @@ def solve(problem: Problem, samples: RowTable) -> Hypotheses:
     """Solve the samples across lanes, and pack the solutions that exist."""
     kind, table, hypotheses = problem.kind, problem.fine, _room_for(problem, len(samples))
     parameters, origins = hypotheses.room, hypotheses.origin_room
-    (count, sample_size), columns, size, found = samples.shape, len(table), kind.size, 0
+    (count, sample_size), columns, size, found = samples.shape, kind.columns, kind.size, 0
     sample, solutions = (
         scratch(splat(table, 0), sample_size, columns),
         scratch(splat(table, 0), kind.max_solutions, size),
@@ -185,7 +185,7 @@ def apart(problem: Problem, one: Floats, other: Floats, distance: float) -> bool
 
 @in_python
 def _difference(problem: Problem, one: Floats, other: Floats) -> float:
-    model, columns = problem.dataset.model, len(problem.dataset.table)
+    model, columns = problem.dataset.model, problem.kind.columns
     frame = Frame(np.zeros(columns), np.ones(columns))
     with np.errstate(all="ignore"):
         return float(np.linalg.norm(model.difference(model.export(one, frame), model.export(other, frame))))

@@ -5,22 +5,18 @@ from __future__ import annotations
 import math
 import numbers
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
 from consensac.engine.arrays import as_numbers
-from consensac.engine.dataset import Dataset, Frame, Side
+from consensac.engine.dataset import Dataset, Frame, Nature, Side
 from consensac.engine.formulas import Formulas
-from consensac.engine.model import UNRELATED, Model, Submodel, kind_of, relate
-from consensac.engine.own_operations import BLANK, LOOK_UP
-from consensac.engine.problem import Kind
+from consensac.engine.model import Model, Pitfalls, Submodel
 from consensac.errors import InputError
 from consensac.numerics.memory import Array
 
 _PILOT_FITS, _PILOT_ROWS = 3, 200
-_BLOCK, _BATCHED_BLOCK, _BLOCK_RESIDUALS = 32, 512, 300_000  # Python is slower, so its blocks are smaller
 
 
 class OwnModel(Protocol):
@@ -53,6 +49,7 @@ class Adapter(Model):
     """The one parameter of a model is its place in `models`, a list of the user's own objects."""
 
     formulas = Formulas(None, None, None, None, columns=0, size=1, step_size=0)
+    nature = Nature.OTHER
 
     def __init__(self, own: Any) -> None:
         if isinstance(own, type):
@@ -71,14 +68,6 @@ class Adapter(Model):
         if hasattr(own, "solutions"):
             self.formulas = replace(self.formulas, max_solutions=4)
 
-    @cached_property
-    def compiled_kind(self) -> Kind:  # type: ignore[override]
-        kind = kind_of(self, BLANK)
-        kind.measure, kind.null_radius, kind.block_residuals = LOOK_UP, UNRELATED, _BLOCK_RESIDUALS
-        kind.largest_block = _BATCHED_BLOCK if self.batched else _BLOCK
-        relate(kind, self, lambda simpler: simpler.compiled_kind)
-        return kind
-
     def load(self, *arrays: Any) -> Dataset:
         given = [as_numbers(array, f"array {index + 1}").astype(np.float64) for index, array in enumerate(arrays)]
         if not given or not all(array.ndim and math.prod(array.shape[1:]) for array in given):
@@ -91,12 +80,18 @@ class Adapter(Model):
     def export(self, parameters: Array, frame: Frame) -> Any:
         return self.models[int(parameters[0])]
 
-    def submodels(self) -> list[Submodel]:
+    def restore(self, model: Any, frame: Frame) -> Array:
+        self.models.append(model)
+        return np.array([len(self.models) - 1.0])
+
+    @property
+    def pitfalls(self) -> Pitfalls:  # type: ignore[override]
         simpler = [Adapter(own) for own in getattr(self.own, "submodels", ())]
         reason = f"explains the inliers, which does not determine the {self.name}"
-        return [
-            Submodel(model, max(self.sample_size - model.sample_size, 1), f"{model.name} {reason}") for model in simpler
-        ]
+        free = [max(self.sample_size - model.sample_size, 1) for model in simpler]
+        return Pitfalls(
+            tuple(Submodel(model, rows, f"{model.name} {reason}") for model, rows in zip(simpler, free, strict=True))
+        )
 
     def fit(self, arrays: list[Array]) -> Any:
         try:
@@ -137,10 +132,10 @@ class OwnDataset(Dataset):
             model, [array.reshape(len(array), side.width) for array, side in zip(arrays, model.sides, strict=True)]
         )
         self.arrays = arrays
-        self.unit = self._scrambled_residual() or float(self.frame.scale.max())
+        self.unit = self.own_unit = self._scrambled_residual() or float(self.frame.scale.max())
         self.spread, self.grid = 1.0, 0.0
 
-    @cached_property
+    @property
     def finite_rows(self) -> Array:
         return np.flatnonzero(np.isfinite(self.table[0]))
 

@@ -23,7 +23,8 @@ class _Rows:
 
     def __init__(self, problem: Problem) -> None:
         dataset, rows = problem.dataset, problem.input_rows
-        self.model, self.models, self.unit, self.count = problem.model, dataset.model.models, dataset.unit, len(rows)
+        self.model, self.adapter, self.count = problem.model, dataset.model, len(rows)
+        self.unit = _unit_of(dataset, rows)
         self.arrays, self.solved, self.hypotheses = [array[rows] for array in dataset.arrays], list[Any](), Hypotheses()
 
     @staticmethod
@@ -35,16 +36,24 @@ class _Rows:
         return np.fmin(np.square(self.model.distances(model, self.arrays) / self.unit), np.inf)
 
     def own(self, parameters: Array) -> Any:
-        return self.models[int(parameters[0])]
+        return self.adapter.export(parameters, None)
 
     def parameters(self, model: Any) -> Array:
-        self.models.append(model)
-        return np.array([len(self.models) - 1.0])
+        return self.adapter.restore(model, None)
 
     def refit(self, model: Any, rows: Array, arrays: list[Array] | None = None) -> Any:
         enough = len(rows) > self.model.sample_size
         refitted = self.model.fit([array[rows] for array in arrays or self.arrays]) if enough else None
         return model if refitted is None else refitted
+
+
+def _unit_of(dataset: Any, rows: Array) -> Any:
+    """Of a normalized residual in the user's own: one number or, where rows are weighted, one for each."""
+    return (
+        dataset.own_unit / dataset.table[-1, rows]
+        if len(dataset.table) > len(dataset.frame.scale)
+        else dataset.own_unit
+    )
 
 
 @in_python
@@ -104,7 +113,8 @@ def _measure_finely(problem: Problem, parameters: Floats, everything: bool, unit
     arrays = [array[places] for array in dataset.arrays] if everything else rows.arrays
     distances = np.fmin(abs(rows.model.distances(rows.own(parameters), arrays)), np.inf)
     out[:] = np.inf
-    out[places] = distances * (unit / rows.unit) if unit else np.square(distances / rows.unit)
+    each = _unit_of(dataset, places) if everything else rows.unit
+    out[places] = distances * (unit / each) if unit else np.square(distances / each)
 
 
 @in_python

@@ -42,7 +42,7 @@ def _densest(problem: Problem, squares: Squares, threshold: float) -> float:
 @routine
 def _paired_wrongly(problem: Problem, pairings: int) -> CoarseTable:
     """Each row's first side with the next row's second, then with the one after that, and so on."""
-    table, rows, split = problem.coarse, problem.count, problem.dataset.layout[0, 1]
+    table, rows, split = problem.coarse, problem.count, problem.dataset.layout[1, 0]
     wrong = empty(problem.arena, np.float32, len(table), (pairings + WIDEST - 1) & -WIDEST)
     for column in range(len(table)):
         source, target = table[column], wrong[column]

@@ -59,4 +59,4 @@ def _without_repeats(problem: Problem, table: Table, rows: Rows) -> Rows:
     """In place of the rows."""
     if not problem.kind.bounded:
         return thin_hubs(problem, table, rows)
-    return first(rows, drop_repeats(table, problem.dataset.layout[0, 1] if problem.kind.matched else len(table), rows))
+    return first(rows, drop_repeats(table, problem.dataset.layout[1, 0] if problem.kind.matched else len(table), rows))

@@ -52,6 +52,7 @@ class Kind(Record):
     sample_size: int
     freedom: int
     dimension: int  # of a residual
+    columns: int  # without that of the weights
     size: int
     step_size: int
     max_solutions: int
@@ -98,6 +99,9 @@ class Kind(Record):
 
     @formula
     def least_eigenvector(self, packed: Floats, vector: Floats) -> None: ...
+
+    @formula
+    def regroup(self, problem: Problem, samples: RowTable, key: int) -> None: ...
 
     @formula
     def orient(self, problem: Problem, parameters: Floats, threshold: float) -> None: ...
@@ -257,7 +261,7 @@ class Problem(Record):
     @property
     def model(self) -> Any:
         kind, model = self.kind, self.dataset.model
-        return model if kind is model.compiled_kind else kind.model
+        return model if kind is self.dataset.kind else kind.model
 
     def select(self, rows: Array, key: int) -> Problem:
         """A `subset` with memory of its own."""

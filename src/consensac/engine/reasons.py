@@ -27,12 +27,12 @@ def reason_for(verdict: Verdict) -> str:
         case causes.UNCONFIRMED:
             return f"the {model.name} rests on {search.unconfirmed} rows that no other confirms"
         case causes.UNDETERMINED:
-            return model.degenerate.format(verdict.measure)
+            return model.pitfalls.degenerate.format(verdict.measure)
         case causes.TOO_SIMPLE:
-            return model.supermodel()[1]
+            return model.pitfalls.supermodel[1]
         case causes.TIED:
             count = len(alternatives_of(verdict)) + 1
-            return f"{count} clearly different models explain the inliers about equally well{model.ambiguity}"
+            return f"{count} clearly different models explain the inliers about equally well{model.pitfalls.ambiguity}"
         case causes.CHANCE if search.best:
             lucky = f"a sample of {model.sample_size} always fits, and it is the best of {search.hypotheses} tries"
             support = f"the best support, {search.best.inliers} of {problem.count}"

@@ -15,7 +15,7 @@ _EXCESS = 4  # copies, over the square of the usual number: the popular rows of 
 @in_python
 def thin_hubs(problem: Problem, table: Table, rows: Rows) -> Rows:
     """The rows in their order, with no more copies of a response that is a hub than the median one has."""
-    keys, sample_size = table[-1].take(rows), problem.kind.sample_size
+    keys, sample_size = table[problem.kind.columns - 1].take(rows), problem.kind.sample_size
     ordered = np.sort(keys)
     if not (ordered[_EXCESS:] == ordered[:-_EXCESS]).any():
         return rows.copy()

@@ -4,17 +4,19 @@ import numpy as np
 
 from consensac.engine.evidence import agree, beyond_chance, peak_of, working_threshold
 from consensac.engine.peaks import FEW, LEEWAY
-from consensac.engine.problem import Candidate, Problem
+from consensac.engine.problem import ROWS, Candidate, Problem
 from consensac.engine.sample_counts import samples_for
 from consensac.engine.state import Parts, Search, begin, now
 from consensac.numerics.arena import empty, first
 from consensac.numerics.routines import routine
-from consensac.numerics.words import RowTable
+from consensac.numerics.words import Floats, RowTable
 
 FIRST_BLOCK = 32
 ROUNDS = 4  # for a model and its noise to agree
 STEPS = 8  # of Levenberg-Marquardt, which stops sooner once it has converged
 KEPT = 0.75  # a model that keeps this share of the inliers, or of their sharpness, may yet be as good
+_LARGER = 1.5  # times the inliers of an initial model
+_FROM_AFAR = np.array([(LEEWAY**power, LEEWAY, 2, ROWS) for power in (3, 2, 1, 0)])  # stages of `Problem.refine`
 _INNER_CONFIDENCE = 0.99
 _TURN, _SOLVING = 20_000_000, 1000  # in residuals: the work between Python's turns, about 10 ms; and a sample's least
 
@@ -26,6 +28,7 @@ def ransac(search: Search, pause: float = np.inf) -> None:
     while search.samples < search.needed:
         leader, samples = search.best, _next_block(search, block)
         parts.sampler.draw(search, search.samples, samples)
+        search.problem.kind.regroup(search.problem, samples, search.key + search.samples)
         hypotheses = search.problem.solve(samples)
         search.hypotheses += len(hypotheses.origins)
         parts.verifier.contenders(search, hypotheses, len(samples))  # each comes to `consider`
@@ -50,6 +53,20 @@ def consider(search: Search, contender: Candidate, spent: int) -> bool:
     if samples > search.parts.delay:
         optimize(search, contender)
     return True
+
+
+@routine
+def try_initial(search: Search, parameters: Floats) -> None:
+    """Start from the caller's model. Its basin need not be found again, so only a clearly larger one is waited for."""
+    start = search.assess(parameters)
+    narrowed = search.assess(search.problem.refine(parameters, _FROM_AFAR, search.threshold).parameters)
+    start = narrowed if narrowed.score > start.score else start  # it may be rough
+    search.offer(start)
+    optimize(search, start)
+    if search.automatic:
+        follow_noise(search)
+    if search.best and beyond_chance(search.problem, search.best.parameters, search.threshold):
+        search.head_start, search.enough = min(int(_LARGER * search.best.inliers), search.problem.count), -1
 
 
 @routine

@@ -158,6 +158,7 @@ class Search(Record):
     hypotheses: int
     local_optimizations: int
     refits: int
+    head_start: int  # the fewest inliers of a model that is still worth finding
     reached: float  # the confidence, before the threshold took its final value
     patience: float  # samples, before a broad peak is believed
     enough: int  # `needed`, or negative if that is out of date
@@ -212,7 +213,7 @@ class Search(Record):
     @routine
     def move_to(self, problem: Problem) -> None:
         """Carry on with other rows of the same dataset."""
-        self.problem, self.notes, self.enough = problem, None, -1
+        self.problem, self.notes, self.enough, self.head_start = problem, None, -1, 0
         self.retune(self.final_threshold)
 
     @routine

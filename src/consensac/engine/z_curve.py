@@ -16,10 +16,12 @@ _PROBES = 256  # rows that fix the curve's extent
 
 def positions(problem: Problem, everything: bool = False) -> Array:
     """The `[column, row]` table in which rows are near or far. Directions count only where there is nothing else."""
-    sides, dataset = problem.dataset.model.sides, problem.dataset
+    dataset = problem.dataset
     table = dataset.table[:, : dataset.count] if everything else problem.fine[:, : problem.count]
-    placed = [side.normalized for side in sides for _ in range(side.width)]
-    return table[placed] if any(placed) and not all(placed) else table
+    layout = dataset.layout.tolist()
+    sides = [side for side in layout if side[2] >= 0] or layout
+    placed = [column for start, stop, _, _ in sides for column in range(start, stop)]
+    return table[: len(placed)] if placed[-1] < len(placed) else table[placed]
 
 
 def z_order(table: Array) -> Array:

@@ -11,6 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from consensac.api.options import Options
+from consensac.api.presets import resolve_method
 from consensac.engine.own_model import as_model
 from consensac.errors import InputError
 from consensac.experiments.comparison import Comparison
@@ -18,7 +19,6 @@ from consensac.experiments.pair import Pair
 from consensac.experiments.running import Round
 from consensac.experiments.sweeps import SETTINGS, Methods, swept_values
 from consensac.methods.method import Method
-from consensac.methods.presets import resolve_method
 from consensac.public import public
 
 MAX_RUNS = 10_000_000

@@ -19,6 +19,7 @@ from consensac.engine.problem import Candidate, Hypotheses
 from consensac.engine.sample_counts import clean_sample_probability, samples_for
 from consensac.engine.state import Search
 from consensac.methods.bridge import BRIDGES
+from consensac.numerics.arena import new
 from consensac.numerics.memory import Array, padded
 from consensac.numerics.routines import routine
 
@@ -164,7 +165,10 @@ def _required(stopping: state.Terminating, search: Search) -> float:
 def standard_success(stopping: state.Terminating, search: Search) -> float:
     if not search.best:
         return 0.0
-    return search.parts.sampler.success(search, search.best) * search.parts.verifier.survival(search)
+    best = search.best
+    if search.head_start > best.inliers:
+        best = new(search.problem.arena, Candidate, best.parameters, best.score, search.head_start)
+    return search.parts.sampler.success(search, best) * search.parts.verifier.survival(search)
 
 
 class Stopping(Part):

@@ -1,5 +1,15 @@
 from .cameras.absolute_pose import AbsolutePose as AbsolutePose
 from .cameras.camera import Camera as Camera
+from .protocol import Dataset as Dataset
+from .protocol import Formulas as Formulas
+from .protocol import Frame as Frame
+from .protocol import Model as Model
+from .protocol import Nature as Nature
+from .protocol import Pitfalls as Pitfalls
+from .protocol import Side as Side
+from .protocol import Submodel as Submodel
+from .protocol import callback as callback
+from .protocol import inline as inline
 from .regression.linear import Linear as Linear
 from .shapes.circle import Circle as Circle
 from .shapes.cylinder import Cylinder as Cylinder

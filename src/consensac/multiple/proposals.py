@@ -25,18 +25,18 @@ def propose(
     """
     search = scene.search(free, budget, threshold)
     # Among matches, a model's rivals and submodels would reach into a second instance.
-    findings = challenge(search) if search.best and scene.method.repair and not scene.model.matched else None
+    findings = challenge(search) if search.best and scene.method.repair and not scene.matched else None
     verdict = judge(search, findings)
     status, reason = verdict.status, reason_for(verdict)
     best = search.best and scene.instance(search.best.parameters, scene.threshold or search.threshold, free, search)
-    if best and not scene.model.matched and not _is_sharp(scene, best, free):
+    if best and not scene.matched and not _is_sharp(scene, best, free):
         if local := _sharp_local(scene, free, search):
             return local, True, reason
         if status is not Status.NO_MODEL and not _is_peak(scene, best):
             return best, False, f"the best {scene.model.name} that is left is only a slice or a fringe of other points"
     if best is None or status is Status.NO_MODEL:
         return None, False, reason
-    return best, scene.is_instance(search, status) and (scene.model.matched or _is_peak(scene, best)), reason
+    return best, scene.is_instance(search, status) and (scene.matched or _is_peak(scene, best)), reason
 
 
 def _is_sharp(scene: Scene, instance: Instance, free: Array) -> bool:

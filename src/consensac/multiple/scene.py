@@ -8,13 +8,13 @@ import numpy as np
 
 from consensac.api.calls import prepare
 from consensac.api.options import Options
+from consensac.api.presets import resolve_method
 from consensac.engine.dataset import Dataset
 from consensac.engine.decision import examine
 from consensac.engine.evidence import read
 from consensac.engine.search import ransac
 from consensac.engine.state import Search, begin
 from consensac.engine.verdict import Status, judge
-from consensac.methods.presets import resolve_method
 from consensac.multiple.labelling import Instance
 from consensac.numerics.memory import Array
 
@@ -32,6 +32,7 @@ class Scene:
         self.method = replace(resolve_method(options.method), verdict=True)  # the verdict says when to stop
         self._parts = self.method.parts_for(options.guide, local=True, delay=0)
         self.problem, self.model = prepare(dataset, options, self.method.prune, self._key), dataset.model
+        self.matched = self.problem.kind.matched
         self.threshold = None if options.threshold is None else float(options.threshold) / dataset.unit
         self.problem.weights = self.problem.weights + 1e-12  # those that are left may all be zero
         self.budget = int(options.max_samples or self.model.max_samples)
@@ -61,7 +62,7 @@ class Scene:
 
     def is_instance(self, search: Search, status: Status) -> bool:
         """A flat object that moves is one, though its matches do not determine its fundamental matrix."""
-        if status is Status.DEGENERATE and self.model.matched and search.best:
+        if status is Status.DEGENERATE and self.matched and search.best:
             collapse = examine(search).collapse
             return collapse is None or collapse.submodel is not None
         return status is Status.OK
@@ -69,7 +70,7 @@ class Scene:
     def piece(self, mask: Array, budget: int, threshold: float | None = None, leap: float = _LEAP) -> Instance | None:
         """The best instance among some rows, searched for at the call's threshold or another."""
         search = self.search(mask & (np.cumsum(mask) <= _REFIT_ROWS), budget, threshold)
-        if search.best is None or not (self.model.matched or judge(search).status is Status.OK):
+        if search.best is None or not (self.matched or judge(search).status is Status.OK):
             return None
         return self.instance(search.best.parameters, self.threshold or search.threshold, mask, search, leap)
 

@@ -210,6 +210,19 @@ def add_outer(context: Any, triangle: Any, weight: Any, vector: Any) -> Any:
 
 
 @intrinsic
+def scaled(_: Any, vector: Any, factor: Any) -> Any:
+    """A tuple of lanes, or a tuple of such tuples, times lanes."""
+
+    def times(context: Any, builder: Any, kind: Any, value: Any, by: Any) -> Any:
+        if isinstance(kind, LanesType):
+            return builder.fmul(value, by, flags=("contract", "nsz"))
+        members = zip(kind, cgutils.unpack_tuple(builder, value), strict=True)
+        return context.make_tuple(builder, kind, [times(context, builder, *member, by) for member in members])
+
+    return vector(vector, factor), lambda context, code, sig, values: times(context, code, vector, *values)
+
+
+@intrinsic
 def masked(_: Any, mask: Any, vector: Any) -> Any:
     """A tuple of lanes, zeroed where the mask is false."""
 

@@ -52,7 +52,9 @@ def _interface(cls: Any) -> tuple[str, list[Any]]:
     members = (getattr(member, "fget", member) for member in vars(cls).values())
     methods = [member.interface() for member in members if isinstance(member, Typed)]
     text = repr([(name, field.kind) for name, field in cls.compiled_fields.items()] + [text for text, _ in methods])
-    return text, [field.kind for field in cls.compiled_fields.values()] + [kind for _, kinds in methods for kind in kinds]
+    return text, [field.kind for field in cls.compiled_fields.values()] + [
+        kind for _, kinds in methods for kind in kinds
+    ]
 
 
 def slot(function: F) -> F:

@@ -8,9 +8,9 @@ import numpy as np
 
 import consensac as cs
 from consensac.api.options import Keywords, public_fit
+from consensac.api.presets import resolve_method
 from consensac.errors import InputError
 from consensac.io.images import ImageSource, read_pixels
-from consensac.methods.presets import resolve_method
 from consensac.models.transforms.transform import Kind
 from consensac.vision.features import MAX_FEATURES, Features
 from consensac.vision.matching import MAX_RATIO, FeatureMatches, match_features

@@ -7,6 +7,7 @@ import numpy as np
 
 from consensac.api.find import find
 from consensac.api.options import Keywords
+from consensac.api.presets import resolve_method
 from consensac.compat.cv2 import flags
 from consensac.compat.cv2.answers import answer
 from consensac.compat.cv2.arrays import Estimate, into, matched, with_mask
@@ -14,7 +15,6 @@ from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.direct import exact_models
 from consensac.compat.cv2.settings import from_flag, from_params, gives_params, usable_confidence, usable_threshold
 from consensac.errors import InputError
-from consensac.methods.presets import resolve_method
 from consensac.models.transforms.transform import Kind, Transform
 from consensac.numerics.memory import Array
 

@@ -4,17 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from consensac.api.calls import conclude, search_for
 from consensac.api.find import find
-from consensac.api.fit import Fit
-from consensac.api.options import Keywords, Options
+from consensac.api.options import Keywords
 from consensac.compat.cv2.answers import Answer, answer, rough_distance
 from consensac.compat.cv2.arrays import coefficients, into, matched, unless_empty, without_skew
 from consensac.compat.cv2.calls import overload
 from consensac.compat.cv2.flags import RANSAC, SOLVEPNP_ITERATIVE
 from consensac.compat.cv2.settings import USAC, UsacParams, from_flag, from_params, gives_params
 from consensac.engine.arrays import as_numbers
-from consensac.engine.search import optimize
 from consensac.errors import InputError
 from consensac.models.cameras.absolute_pose import AbsolutePose, Pose
 from consensac.models.cameras.camera import Camera
@@ -75,7 +72,7 @@ def _with_params(
 
 
 def _search(model: Any, x: Array, X: Array, settings: Keywords, guess: Pose | None = None) -> Answer:
-    fit = _fit(model, x, X, settings, guess)
+    fit = find(model, x, X, **settings | {"initial": guess})
     pose, inliers = answer(fit, settings, x)
     if fit or pose is None:
         return pose, inliers
@@ -84,20 +81,6 @@ def _search(model: Any, x: Array, X: Array, settings: Keywords, guess: Pose | No
     confirmed = len(held) >= min(model.sample_size + 1, len(X))
     spanning = confirmed and np.linalg.matrix_rank(held - held[0], rtol=1e-6) > 1 + isinstance(model, Camera)
     return pose if spanning else None, inliers
-
-
-def _fit(model: Any, x: Array, X: Array, settings: Keywords, guess: Pose | None) -> Fit[Any]:
-    if guess is None:
-        return find(model, x, X, **settings)
-    options = Options(**settings)
-    search = search_for(model, (x, X), options)
-    if search.problem.count >= model.sample_size:
-        centre, scale = search.problem.dataset.frame
-        parameters = np.append(guess.R, (guess.t + guess.R @ centre[2:]) / scale[2])
-        rival = search.assess(parameters)
-        search.offer(rival)
-        optimize(search, rival)
-    return conclude(search, options.threshold)
 
 
 def _outputs(pose: Any, mask: Array, rvec: Any, tvec: Any, inliers: Any) -> tuple[Any, Any, Array | None]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from consensac.engine.kinds import kind_of
 from consensac.engine.problem import Candidate, Problem
 from consensac.engine.state import Search
 from consensac.errors import InputError
@@ -37,12 +38,12 @@ class Degensac(Optimizer):
             self.then.check(search)
 
     def optimize(self, search: Search, start: Candidate) -> Candidate | None:
-        problem, found = search.problem, start
+        problem, found, weighted = search.problem, start, len(search.problem.fine) > search.problem.kind.columns
         if (plane := sample_plane(problem, start.parameters, _ROUGHNESS * search.threshold)) is not None:
-            planar = problem.recast(Homography().compiled_kind, problem.constants)
+            planar = problem.recast(kind_of(Homography(), weighted), problem.constants)
             plane = planar.refine(plane, _STAGES, search.threshold).parameters
             rows = np.flatnonzero(planar.squares(plane) > (2 * search.threshold) ** 2)
-            parallax = problem.select(rows, search.key).recast(PlaneAndParallax().compiled_kind, plane)
+            parallax = problem.select(rows, search.key).recast(kind_of(PlaneAndParallax(), weighted), plane)
             found = better(start, serial_search(search, parallax, self.budget))
         return self.then.optimize(search, found) if self.then else found
 
@@ -50,7 +51,7 @@ class Degensac(Optimizer):
 @np.errstate(all="ignore")
 def sample_plane(problem: Problem, F: Array, tolerance: float) -> Array | None:
     """A homography that fits five matches of the sample behind F (Hartley and Zisserman 2004, result 13.6)."""
-    sample = problem.fine[:, sample_of(problem, problem.precise_squares(F))].T
+    sample = problem.fine[:4, sample_of(problem, problem.precise_squares(F))].T
     if len(sample) < 7:
         return None
     x1, x2 = (np.column_stack([side, np.ones(7)]) for side in (sample[:, :2], sample[:, 2:]))

@@ -37,8 +37,10 @@ class Completion(Polish):
             raise InputError(f"share must be between 0 and 1, not {self.share}")
 
     def check(self, search: Search) -> None:
-        if search.problem.model.formulas.equations is None:
-            raise InputError(f"QDEGSAC needs homogeneous linear equations, which the {search.problem.model.name} lacks")
+        if not search.problem.kind.linear:
+            raise InputError(
+                f"QDEGSAC needs homogeneous linear equations of unweighted rows, which the {search.problem.model.name} lacks"
+            )
 
     def polish(self, search: Search) -> None:
         problem, rng = search.problem, np.random.default_rng(search.key)

@@ -79,15 +79,15 @@ class LeastQuantile(Score):
         assert search.best is not None
         problem, rank = search.problem, self.rank(search.problem)
         if search.automatic:
-            far = problem.model.bounded and search.threshold > _WIDEST * problem.dataset.spread
+            far = problem.kind.bounded and search.threshold > _WIDEST * problem.dataset.spread
         else:
             far = problem.measure(search.best.parameters, _SLACK * search.threshold)[1] < rank
         return f"no model is close to {rank} of the {problem.count} rows, as this quantile needs" if far else None
 
     def adjust(self, search: Search, hypotheses: Hypotheses) -> None:
         """Move each intercept to the middle of the shortest run of h sorted residuals."""
-        problem, intercept = search.problem, search.problem.model.intercept
-        if intercept is None:
+        problem, intercept = search.problem, search.problem.model.formulas.intercept
+        if intercept is None or len(problem.fine) > problem.kind.columns:  # weighted rows shift unequally
             return
         rows, rank, batch = problem.count, self.rank(problem), max(_BATCH // problem.count, 1)
         for first in range(0, len(hypotheses.origins), batch):

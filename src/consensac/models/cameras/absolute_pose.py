@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.dataset import Dataset, Frame, Nature, Side
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import Model, Pitfalls, checked
 from consensac.engine.problem import Problem
 from consensac.models.cameras.lens import OPTICS, Lens
 from consensac.models.cameras.reprojection import reprojection
@@ -68,15 +69,21 @@ def _formulas(distorted: bool) -> Formulas:
     )  # fmt: skip
 
 
+@routine
+def _rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
+    """A flat target, tilted the other way, looks almost the same (Schweighofer and Pinz 2006)."""
+    mirrored = empty(problem.arena, np.float64, 1, 12)
+    return first(mirrored, _mirror(parameters, problem.fine, problem.squares(parameters), threshold, mirrored[0]))
+
+
 class AbsolutePose(Model):
     """`x ~ K (R X + t)`, with X in front of the camera. The residual is the reprojection distance in pixels."""
 
     name = "camera pose"
-    sides = Side("x", 2, span=1, normalized=False), Side("X", 3, span=2)
+    sides = Side("x", 2, span=1, scale=None, measured=True), Side("X", 3, span=2)
     sample_size, freedom, residual_dimension = 3, 6, 2
-    measured_side = 0
-    matched = True
-    ambiguity = ", as a small flat target allows"
+    nature = Nature.MATCHES
+    pitfalls = Pitfalls(rivals=_rivals, ambiguity=", as a small flat target allows")
 
     def __init__(self, K: Any, distortion: Any = None) -> None:
         self.lens = Lens(K, distortion)
@@ -86,22 +93,18 @@ class AbsolutePose(Model):
         return _formulas(self.lens.distorted)
 
     def load(self, *arrays: Any) -> Dataset:
-        (x, X), lens = self.checked(arrays), self.lens
+        (x, X), lens = checked(self, arrays), self.lens
         return Dataset(self, [lens.rays(x), X], np.array(lens.constants(lens.focal, lens.distorted)), lens.focal)
 
     def export(self, parameters: Array, frame: Frame) -> Pose:
         R = parameters[:9].reshape(3, 3).copy()
         return Pose(R, frame.scale[2] * parameters[9:] - R @ frame.centre[2:])
 
+    def restore(self, model: Pose, frame: Frame) -> Array:
+        return np.append(model.R, (np.ravel(model.t) + model.R @ frame.centre[2:]) / frame.scale[2])
+
     def difference(self, model: Pose, reference: Pose) -> Array:
         return pose_difference(model, reference)
-
-    @staticmethod
-    @routine
-    def rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
-        """A flat target, tilted the other way, looks almost the same (Schweighofer and Pinz 2006)."""
-        mirrored = empty(problem.arena, np.float64, 1, 12)
-        return first(mirrored, _mirror(parameters, problem.fine, problem.squares(parameters), threshold, mirrored[0]))
 
 
 @routine

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensac.engine.dataset import Frame
-from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.dataset import Frame, Nature, Side
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import Model, Pitfalls
 from consensac.engine.problem import Problem
 from consensac.models.cameras.absolute_pose import Pose, pose_difference
 from consensac.models.projective import denormalizer, move_on_sphere, radial
@@ -86,6 +87,19 @@ def _equations(P: Vector, constants: Vector, row: Vector) -> Vector:
     )
 
 
+@routine
+def _degeneracy(problem: Problem, parameters: Floats, threshold: float) -> float:
+    """Without perspective beyond the noise, focal length and distance cannot be told apart."""
+    table, squares, P = problem.fine, problem.near[0], head(parameters, 12)
+    problem.measure_finely(parameters, False, 0.0, squares)
+    count = errors = mean = scatter = 0.0
+    for row in range(problem.count):
+        if squares[row] <= threshold * threshold:
+            gap, count = dot(P[8:11], (table[2, row], table[3, row], table[4, row])) + P[11] - mean, count + 1
+            errors, mean, scatter = errors + squares[row], mean + gap / count, scatter + gap * gap * (1 - 1 / count)
+    return not math.sqrt(scatter / count) > 5 * max(math.sqrt(errors) / count, 1e-9) * mean
+
+
 class Camera(Model):
     """`x ~ P X`, with X in front of the camera. The residual is the reprojection distance."""
 
@@ -94,11 +108,13 @@ class Camera(Model):
         _solve, _residual, _jacobian, move_on_sphere, columns=5, size=12, step_size=12,
         normals=radial, equations=_equations, reframe=reframe_camera,
     )  # fmt: skip
-    sides = Side("x", 2, span=2), Side("X", 3, span=3)
+    sides = Side("x", 2, span=2, measured=True), Side("X", 3, span=3)
     sample_size, freedom, residual_dimension = 6, 11, 2
-    measured_side = 0
-    matched = True
-    degenerate = "the view shows no perspective, so it does not determine the focal length or the camera's distance"
+    nature = Nature.MATCHES
+    pitfalls = Pitfalls(
+        degeneracy=_degeneracy,
+        degenerate="the view shows no perspective, so it does not determine the focal length or the camera's distance",
+    )
 
     def export(self, parameters: Array, frame: Frame) -> Calibration:
         P = parameters.reshape(3, 4)
@@ -117,16 +133,3 @@ class Camera(Model):
     def difference(self, model: Calibration, reference: Calibration) -> Array:
         """The changes of fx, skew, cx, fy and cy; the rotation vector of `R R0'`; and the shift of the centre."""
         return np.concatenate([(model.K - reference.K).flat[[0, 1, 2, 4, 5]], pose_difference(model, reference)])
-
-    @staticmethod
-    @routine
-    def degeneracy(problem: Problem, parameters: Floats, threshold: float) -> float:
-        """Without perspective beyond the noise, focal length and distance cannot be told apart."""
-        table, squares, P = problem.fine, problem.near[0], head(parameters, 12)
-        problem.measure_finely(parameters, False, 0.0, squares)
-        count = errors = mean = scatter = 0.0
-        for row in range(problem.count):
-            if squares[row] <= threshold * threshold:
-                gap, count = dot(P[8:11], (table[2, row], table[3, row], table[4, row])) + P[11] - mean, count + 1
-                errors, mean, scatter = errors + squares[row], mean + gap / count, scatter + gap * gap * (1 - 1 / count)
-        return not math.sqrt(scatter / count) > 5 * max(math.sqrt(errors) / count, 1e-9) * mean

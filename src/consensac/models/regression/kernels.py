@@ -57,7 +57,12 @@ def _error(parameters: Array, table: Array, row: int) -> Lanes:
     error = parameters[features] - load(table[features], row)
     for column in range(features):
         error += parameters[column] * load(table[column], row)
-    return error
+    return error * _weight(parameters, table, row)
+
+
+@inline
+def _weight(parameters: Array, table: Array, row: int) -> Lanes:
+    return load(table[len(parameters)], row) if len(table) > len(parameters) else splat(table, 1)
 
 
 @callback
@@ -87,9 +92,10 @@ def linearize(
             square = minimum(error * error, limit)
             damper = (1.0 if inside else 0.0) / (1 + square * (softness / limit))
             cost += square * damper
+            weight = damper * _weight(parameters, table, row * inside)
             for column in range(features):
-                run[column, place] = where(square < limit, damper * load(table[column], row * inside), 0)
-            run[features, place] = where(square < limit, damper, 0)
+                run[column, place] = where(square < limit, weight * load(table[column], row * inside), 0)
+            run[features, place] = where(square < limit, weight, 0)
             run[features + 1, place] = where(square < limit, damper * error, 0)
         for i in range(features + 2):
             for j in range(i + 1):

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from consensac.engine.arrays import as_column, as_numbers, as_points
-from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.dataset import Dataset, Frame, Nature, Side
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import Model, Pitfalls
 from consensac.engine.peaks import FEW
 from consensac.engine.problem import ROWS, Problem
 from consensac.errors import InputError
@@ -33,6 +34,22 @@ class FittedLinear:
     intercept: float
 
 
+@in_python
+@np.errstate(over="ignore", invalid="ignore")  # a wild row's square may be infinite
+def _rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
+    rivals, size, rows = fit_rare_levels(problem, parameters, threshold), len(parameters), problem.count
+    if rows < ROWS // 4:  # among more, none is so far from the rest
+        rivals += with_predicted_rows(Design(problem.fine[:size, :rows]), parameters, threshold)
+    if 2**size > ROWS and size + 1 < rows > 2 * problem.measure(parameters, threshold)[1] - size:  # no clean sample
+        rivals += trimmed_fits(Design(problem.fine[:size, : min(rows, ROWS + FEW * size)]))
+    return np.reshape(rivals, (-1, size))
+
+
+@routine
+def _degeneracy(problem: Problem, parameters: Floats, threshold: float) -> float:
+    return len(parameters) == 1
+
+
 class Linear(Model):
     """`y = X @ coef + intercept`. The residual is the absolute error in y.
 
@@ -43,8 +60,10 @@ class Linear(Model):
     name = "linear model"
     residual_dimension = 1
     max_samples = 50_000
-    bounded = False
-    degenerate = "no column of X varies, so nothing determines a slope"
+    nature = Nature.RESPONSES
+    pitfalls = Pitfalls(
+        rivals=_rivals, degeneracy=_degeneracy, degenerate="no column of X varies, so nothing determines a slope"
+    )
 
     def load(self, *arrays: Any) -> Dataset:
         if len(arrays) != 2:
@@ -63,22 +82,6 @@ class Linear(Model):
         features[:, finite, 0] = ((X[finite] - origin) @ basis).T
         return Dataset(_SizedLinear(len(features), basis, origin), [*features, np.where(finite[:, None], y, np.nan)])
 
-    @staticmethod
-    @in_python
-    @np.errstate(over="ignore", invalid="ignore")  # a wild row's square may be infinite
-    def rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
-        rivals, size, rows = fit_rare_levels(problem, parameters, threshold), len(parameters), problem.count
-        if rows < ROWS // 4:  # among more, none is so far from the rest
-            rivals += with_predicted_rows(Design(problem.fine[:, :rows]), parameters, threshold)
-        if 2**size > ROWS and size + 1 < rows > 2 * problem.measure(parameters, threshold)[1] - size:  # no clean sample
-            rivals += trimmed_fits(Design(problem.fine[:, : min(rows, ROWS + FEW * size)]))
-        return np.reshape(rivals, (-1, size))
-
-    @staticmethod
-    @routine
-    def degeneracy(problem: Problem, parameters: Floats, threshold: float) -> float:
-        return len(parameters) == 1
-
     def difference(self, model: FittedLinear, reference: FittedLinear) -> Array:
         return np.append(model.coef - reference.coef, model.intercept - reference.intercept)
 
@@ -89,9 +92,8 @@ class _SizedLinear(Linear):
     def __init__(self, features: int, basis: Array | None = None, origin: Array | None = None) -> None:
         self.formulas = _formulas(features)
         # With a side of its own, each column gets a scale of its own.
-        self.sides = (Side("X", 1, normalized=basis is None),) * features + (Side("y", 1),)
+        self.sides = (Side("X", 1, scale="own" if basis is None else None),) * features + (Side("y", 1),)
         self.sample_size = self.freedom = features + 1
-        self.intercept = features
         self.max_samples = max(200, min(Linear.max_samples, 500_000_000 // self.sample_size**3))
         self._basis, self._origin = basis, origin
 
@@ -112,5 +114,5 @@ def _formulas(features: int) -> Formulas:
     size, loops = features + 1, kernels
     return Formulas(
         loops.solve, None, None, loops.move, columns=size, size=size, step_size=size,
-        measure=loops.measure, linearize=loops.linearize,
+        measure=loops.measure, linearize=loops.linearize, intercept=features,
     )  # fmt: skip

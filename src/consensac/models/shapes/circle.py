@@ -1,6 +1,7 @@
 """A circle from three points."""
 
-from consensac.engine.model import Formulas, Side
+from consensac.engine.dataset import Side
+from consensac.engine.formulas import Formulas
 from consensac.models.shapes.hypersphere import Hypersphere, forbidden, jacobian, move, put_admitted, residual
 from consensac.numerics.kernel import callback
 from consensac.numerics.memory import Array

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from consensac.engine.arrays import as_points
-from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Side
+from consensac.engine.dataset import Dataset, Frame, Side
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import checked
 from consensac.models.shapes.axis import (
     axis_difference,
     axis_through,
@@ -130,14 +131,14 @@ class Cylinder(RoundShape):
         _solve, _residual, _jacobian, _move, columns=6, size=9, step_size=5,
         normals=_forbidden, constant_count=2, max_solutions=2,
     )  # fmt: skip
-    sides = Side("points", 3, span=3), Side("normals", 3, normalized=False)
+    sides = Side("points", 3, span=3), Side("normals", 3, scale=None)
     sample_size, freedom = 5, 5
 
     def load(self, *arrays: Any) -> Dataset:
         if len(arrays) == 1:
             points = as_points(arrays[0], "points", 3)
             arrays = points, estimate_normals(points)
-        points, normals = self.checked(arrays)
+        points, normals = checked(self, arrays)
         # A point that lacks a normal proposes nothing, but may still be an inlier.
         return super().load(points, np.where(np.isfinite(normals), normals, 0))
 

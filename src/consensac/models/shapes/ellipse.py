@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from consensac.engine.dataset import Frame
-from consensac.engine.model import Formulas, Side
+from consensac.engine.dataset import Frame, Side
+from consensac.engine.formulas import Formulas
 from consensac.models.shapes.shape import LARGEST, Shape
 from consensac.numerics.algebra import null_space
 from consensac.numerics.kernel import callback, inline

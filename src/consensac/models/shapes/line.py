@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from consensac.engine.arrays import as_points
-from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Side
+from consensac.engine.dataset import Dataset, Frame, Side
+from consensac.engine.formulas import Formulas
 from consensac.errors import InputError
 from consensac.models.shapes import hyperplane
 from consensac.models.shapes.axis import (

@@ -15,8 +15,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from consensac.engine.arrays import as_numbers
-from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Side, Submodel
+from consensac.engine.dataset import Dataset, Frame, Side
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import Pitfalls, Submodel, checked
 from consensac.engine.problem import Problem
 from consensac.errors import InputError
 from consensac.models.shapes import hyperplane
@@ -154,11 +155,12 @@ class Plane(Shape):
         return _BOUNDED if self._bound[5] else FREE
 
     def load(self, *arrays: Any) -> Dataset:
-        return Dataset(self, self.checked(arrays), self._bound)
+        return Dataset(self, checked(self, arrays), self._bound)
 
-    def submodels(self) -> tuple[Submodel, ...]:
+    @property
+    def pitfalls(self) -> Pitfalls:  # type: ignore[override]
         """Any wall that crosses the road can hold more points than a real one."""
-        return (Submodel(Plane(), 0, _SLICE, constants=_unbounded),) if self._bound[5] else ()
+        return Pitfalls((Submodel(Plane(), 0, _SLICE, constants=_unbounded),) if self._bound[5] else ())
 
     def export(self, parameters: Array, frame: Frame) -> FittedPlane:
         normal = parameters[:3]

@@ -1,6 +1,7 @@
 """A sphere from four points."""
 
-from consensac.engine.model import Formulas, Side
+from consensac.engine.dataset import Side
+from consensac.engine.formulas import Formulas
 from consensac.models.shapes.hypersphere import Hypersphere, forbidden, jacobian, move, put_admitted, residual
 from consensac.numerics.algebra import cross
 from consensac.numerics.kernel import callback

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from consensac.engine.model import Formulas
+from consensac.engine.formulas import Formulas
 from consensac.numerics.algebra import cofactors, dot
 from consensac.numerics.kernel import Kernel, callback, inline
 from consensac.numerics.lanes import Lanes, Vector, bits, splat, sqrt, where

@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from consensac.engine.arrays import as_numbers, as_points
-from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Model, Side
+from consensac.engine.dataset import Dataset, Frame, Nature, Side
+from consensac.engine.model import Model, checked
 from consensac.errors import InputError
 from consensac.models.transforms.formulas import transform_formulas
 from consensac.numerics.kernel import kernel
@@ -26,7 +26,7 @@ class Transform(Model):
     """
 
     residual_dimension = 2
-    matched = True
+    nature = Nature.MATCHES
 
     def __init__(self, kind: Kind) -> None:
         if not isinstance(kind, str) or kind not in KINDS:
@@ -42,7 +42,7 @@ class Transform(Model):
         if dimension not in (2, 3):
             raise InputError(f"a must have shape (N, 2) or (N, 3), not {a.shape}")
         model = _sized(self.kind, dimension)
-        return Dataset(model, model.checked((a, arrays[1])))
+        return Dataset(model, checked(model, (a, arrays[1])))
 
     def difference(self, model: Array, reference: Array) -> Array:
         """For an affine map, the upper rows' entries. Otherwise the turn, the log of scale, and t, where they vary."""
@@ -68,7 +68,8 @@ class _Sized(Transform):
         self.residual_dimension = dimension
         self.sample_size = {"translation": 1, "affine": dimension + 1}.get(kind, dimension)
         # A map that can shrink must not send everything to one point.
-        self.sides = Side("a", dimension, self.sample_size - 1), Side("b", dimension, int(not self.shared_scale))
+        scale: Any = "shared" if kind in ("translation", "rigid") else "own"
+        self.sides = Side("a", dimension, self.sample_size - 1, scale), Side("b", dimension, int(scale == "own"), scale)
         entries = dimension * (dimension + 1)
         self.freedom = {"translation": dimension, "affine": entries}.get(kind, entries // 2 + (kind == "similarity"))
         self.formulas = transform_formulas(kind, dimension)
@@ -80,10 +81,6 @@ class _Sized(Transform):
         matrix = np.zeros((self.residual_dimension + 1,) * 2)
         _denormalize(parameters, frame.centre, frame.scale, matrix)
         return matrix
-
-
-class _Isometry(_Sized):
-    shared_scale = True
 
 
 @kernel
@@ -99,4 +96,4 @@ def _denormalize(parameters: Array, centre: Array, scale: Array, matrix: Array) 
 
 @cache
 def _sized(kind: Kind, dimension: int) -> _Sized:
-    return (_Isometry if kind in ("translation", "rigid") else _Sized)(kind, dimension)
+    return _Sized(kind, dimension)

@@ -6,7 +6,8 @@ Its upper left 2x2 block is zero, so the matches lie on a hyperplane. The Sampso
 import numpy as np
 
 from consensac.engine.dataset import Frame
-from consensac.engine.model import Formulas, Submodel
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import Pitfalls, Submodel
 from consensac.models.two_view.fundamental import FLAT, PLANE, Fundamental
 from consensac.numerics.algebra import dot, null_space
 from consensac.numerics.kernel import callback, inline
@@ -63,10 +64,8 @@ class AffineFundamental(Fundamental):
     name = "affine fundamental matrix"
     formulas = Formulas(_solve, _residual, _jacobian, _move, columns=4, size=5, step_size=5, normals=_normals)
     sample_size, freedom = 4, 4
+    pitfalls = Pitfalls((Submodel(PLANE, 1, FLAT),))
 
     def export(self, parameters: Array, frame: Frame) -> Array:
         a1, b1, a2, b2, offset = parameters.tolist()
         return super().export(np.array([0, 0, a2, 0, 0, b2, a1, b1, offset]), frame)
-
-    def submodels(self) -> tuple[Submodel, ...]:
-        return (Submodel(PLANE, 1, FLAT),)

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from consensac.engine.dataset import Frame
-from consensac.engine.model import Formulas, Model, Side, Submodel
+from consensac.engine.dataset import Frame, Nature
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import Model, Pitfalls, Submodel
 from consensac.models.projective import after_normalizing
 from consensac.models.reframing import reframe_fundamental
 from consensac.models.two_view.epipolar import epipolar_error, fill_equations, sampson, sampson_jacobian
-from consensac.models.two_view.homography import Homography, transfer
+from consensac.models.two_view.homography import ALIKE, Homography, transfer
 from consensac.numerics.algebra import cofactors, cross, dot, frobenius, null_space, rescale, singular_in_pencil
 from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Lanes, Vector, splat, sqrt, where
@@ -129,17 +130,18 @@ class Fundamental(Model):
         _solve, _residual, _jacobian, _move, columns=4, size=9, step_size=9,
         normals=_normals, max_solutions=3, equations=_equations, reframe=reframe_fundamental,
     )  # fmt: skip
-    sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
+    sides = ALIKE
     sample_size, freedom, residual_dimension = 7, 7, 1
-    shared_scale = matched = True
+    nature = Nature.MATCHES
 
     def export(self, parameters: Array, frame: Frame) -> Array:
         F = np.empty(9)
         _export(parameters, frame.centre, frame.scale, F)
         return F.reshape(3, 3)
 
-    def submodels(self) -> tuple[Submodel, ...]:
-        return (Submodel(PLANE, 2, FLAT, completion=PlaneAndParallax()),)
+    @property
+    def pitfalls(self) -> Pitfalls:  # type: ignore[override]
+        return Pitfalls((Submodel(PLANE, 2, FLAT, completion=PlaneAndParallax()),))
 
 
 class PlaneAndParallax(Fundamental):
@@ -147,6 +149,4 @@ class PlaneAndParallax(Fundamental):
 
     formulas = replace(Fundamental.formulas, solve=_solve_parallax, max_solutions=1)
     sample_size = 2
-
-    def submodels(self) -> tuple[Submodel, ...]:
-        return ()
+    pitfalls = Pitfalls()

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from consensac.engine.dataset import Frame
-from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.dataset import Frame, Nature, Side
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import Model, Pitfalls
 from consensac.engine.problem import Problem
 from consensac.errors import InputError
 from consensac.models.projective import after_normalizing, move_on_sphere, radial
@@ -138,29 +139,34 @@ def _noisy_in_both(problem: Problem, parameters: Floats, threshold: float, gauss
     return symmetric < 0.99 * plain
 
 
+_TRANSFER = Formulas(
+    _solve, _residual, _jacobian, move_on_sphere, columns=4, size=9, step_size=9,
+    normals=radial, equations=linear_equations, reframe=reframe_homography,
+)  # fmt: skip
+_SYMMETRIC = replace(_TRANSFER, residual=_symmetric_residual, jacobian=_symmetric_jacobian)
+ALIKE = Side("x1", 2, span=2, scale="shared"), Side("x2", 2, span=2, scale="shared")  # for errors in both images
+
+
 class Homography(Model):
     """`x2 ~ H x1`. The residual is the "transfer" distance in image 2, or the "sampson" distance in both images."""
 
     name = "homography"
-    formulas = Formulas(
-        _solve, _residual, _jacobian, move_on_sphere, columns=4, size=9, step_size=9,
-        normals=radial, equations=linear_equations, reframe=reframe_homography,
-    )  # fmt: skip
-    symmetric = replace(formulas, residual=_symmetric_residual, jacobian=_symmetric_jacobian)
-    prefers_symmetric = staticmethod(_noisy_in_both)
+    formulas = replace(_TRANSFER, symmetric=(_SYMMETRIC, _noisy_in_both))
     sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
     sample_size, freedom, residual_dimension = 4, 8, 2
-    matched = True
+    nature = Nature.MATCHES
 
     def __new__(cls, error: str = "transfer") -> "Homography":
         if error not in ("transfer", "sampson"):
             raise InputError(f"error must be 'transfer' or 'sampson', not {error!r}")
         return super().__new__(_SampsonHomography if error == "sampson" else cls)
 
-    def supermodel(self) -> tuple[Model, str]:
+    @property
+    def pitfalls(self) -> Pitfalls:  # type: ignore[override]
         from consensac.models.two_view.fundamental import Fundamental
 
-        return Fundamental(), "the scene has depth: the matches miss the homography by their parallax, not by noise"
+        depth = "the scene has depth: the matches miss the homography by their parallax, not by noise"
+        return Pitfalls(supermodel=(Fundamental(), depth))
 
     def export(self, parameters: Array, frame: Frame) -> Array:
         H = np.empty((3, 3))
@@ -169,8 +175,8 @@ class Homography(Model):
 
 
 class _SampsonHomography(Homography):
-    formulas = symmetric = replace(Homography.formulas, residual=sampson_residual, jacobian=sampson_jacobian)
-    shared_scale = True
+    formulas = replace(_TRANSFER, residual=sampson_residual, jacobian=sampson_jacobian)
+    sides = ALIKE
 
     def __repr__(self) -> str:
         return "Homography(error='sampson')"

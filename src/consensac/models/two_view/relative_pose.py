@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Model, Side, Submodel
+from consensac.engine.dataset import Dataset, Frame, Nature, Side
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import Model, Pitfalls, Submodel, checked
 from consensac.engine.problem import Problem
 from consensac.models.cameras.lens import OPTICS, lens_pair
 from consensac.models.solvers.motion import flow, in_front, solve_direction, solve_motion
@@ -123,12 +124,9 @@ class RelativePose(Model):
     """`X2 = R X1 + t`, with points in front of both cameras. The residual is the Sampson distance in pixels."""
 
     name = "relative pose"
-    sides = Side("x1", 2, span=2, normalized=False), Side("x2", 2, span=2, normalized=False)
+    sides = Side("x1", 2, span=2, scale=None), Side("x2", 2, span=2, scale=None)
     sample_size, freedom, residual_dimension = 5, 5, 1
-    matched = True
-    ambiguity = ", as a flat scene or a narrow view allows"
-    degenerate = "too little parallax, or too narrow a view: t is uncertain by {:.0f} degrees"
-    orient, rivals, degeneracy = staticmethod(face_forward), staticmethod(twin_motions), staticmethod(_vagueness)
+    nature = Nature.MATCHES
 
     def __init__(self, K1: Any, K2: Any = None, distortion: Any = None) -> None:
         self.lenses = lens_pair(K1, K2, distortion)
@@ -139,7 +137,7 @@ class RelativePose(Model):
         return _formulas(self._distorted)
 
     def load(self, *arrays: Any) -> Dataset:
-        (x1, x2), (first, second) = self.checked(arrays), self.lenses
+        (x1, x2), (first, second) = checked(self, arrays), self.lenses
         forgiven = min(_FORGIVEN_PIXELS / min(first.focal, second.focal), _FORGIVEN_RADIANS)
         lenses = first.constants(second.focal, self._distorted) + second.constants(second.focal, self._distorted)
         constants = np.array([forgiven**2, *lenses, math.hypot(1, second.focal / first.focal)])
@@ -152,8 +150,13 @@ class RelativePose(Model):
         """The rotation vector of `R R0'`, then `t - t0`."""
         return np.concatenate([rotation_vector(model.R @ reference.R.T), model.t - reference.t])
 
-    def submodels(self) -> tuple[Submodel, ...]:
-        return (Submodel(_Turn(self._distorted), 2, _ONLY_TURNS, _KnownRotation(self._distorted), _second_lens),)
+    @property
+    def pitfalls(self) -> Pitfalls:  # type: ignore[override]
+        return Pitfalls(
+            (Submodel(_Turn(self._distorted), 2, _ONLY_TURNS, _KnownRotation(self._distorted), _second_lens),),
+            orient=face_forward, rivals=twin_motions, ambiguity=", as a flat scene or a narrow view allows",
+            degeneracy=_vagueness, degenerate="too little parallax, or too narrow a view: t is uncertain by {:.0f} degrees",
+        )  # fmt: skip
 
 
 class _Turn(Rotation):
@@ -164,7 +167,7 @@ class _Turn(Rotation):
 class _KnownRotation(RelativePose):
     """The motion from two matches, where R follows the constants."""
 
-    sample_size = 2
+    sample_size, pitfalls = 2, Pitfalls()
 
     def __init__(self, distorted: bool) -> None:
         self._distorted = distorted
@@ -172,9 +175,6 @@ class _KnownRotation(RelativePose):
     @property
     def formulas(self) -> Formulas:  # type: ignore[override]
         return _known_rotation_formulas(self._distorted)
-
-    def submodels(self) -> tuple[Submodel, ...]:
-        return ()
 
 
 @cache

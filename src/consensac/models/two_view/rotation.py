@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.dataset import Dataset, Frame, Nature, Side
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import Model, checked
 from consensac.models.cameras.lens import OPTICS, lens_pair
 from consensac.models.cameras.reprojection import reprojection
 from consensac.numerics.algebra import cross
@@ -58,9 +59,9 @@ class Rotation(Model):
     """`x2 ~ K2 R K1^-1 x1`. The residual is the transfer distance in image 2, in pixels."""
 
     name = "rotation"
-    sides = Side("x1", 2, span=1, normalized=False), Side("x2", 2, normalized=False)
+    sides = Side("x1", 2, span=1, scale=None), Side("x2", 2, scale=None)
     sample_size, freedom, residual_dimension = 2, 3, 2
-    matched = True
+    nature = Nature.MATCHES
 
     def __init__(self, K1: Any, K2: Any = None, distortion: Any = None) -> None:
         self.lenses = lens_pair(K1, K2, distortion)
@@ -71,7 +72,7 @@ class Rotation(Model):
         return _formulas(self._distorted)
 
     def load(self, *arrays: Any) -> Dataset:
-        (x1, x2), (first, second) = self.checked(arrays), self.lenses
+        (x1, x2), (first, second) = checked(self, arrays), self.lenses
         constants = np.array(second.constants(second.focal, self._distorted))
         return Dataset(self, [first.rays(x1), second.rays(x2)], constants, second.focal)
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from consensac.engine.dataset import Frame
-from consensac.engine.model import Formulas, Model, Side
+from consensac.engine.dataset import Frame, Nature, Side
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import Model
 from consensac.models.projective import denormalizer, move_on_sphere, normalizer, radial
 from consensac.numerics.algebra import null_space
 from consensac.numerics.kernel import callback, inline
@@ -55,10 +56,9 @@ class RowAlignment(Model):
 
     name = "row alignment"
     formulas = Formulas(_solve, _residual, _jacobian, move_on_sphere, columns=4, size=6, step_size=6, normals=radial)
-    sides = Side("x1", 2, span=2), Side("x2", 2, span=2)
+    sides = Side("x1", 2, span=2, measured=True), Side("x2", 2, span=2)
     sample_size, freedom, residual_dimension = 5, 5, 1
-    measured_side = 0
-    matched = True
+    nature = Nature.MATCHES
 
     def export(self, parameters: Array, frame: Frame) -> Array:
         rows = denormalizer(frame, 1, 1) @ parameters.reshape(2, 3) @ normalizer(frame, 2, 2)
