@@ -134,6 +134,12 @@ def tube(rng, rows):
     return (120 * outward + rng.uniform(-250, 250, (rows, 1)) * [0, 0, 1]) @ frame + 20, outward @ frame
 
 
+def funnel(rng, rows):
+    outward, frame = np.c_[unit(rng.normal(size=(rows, 2))), np.zeros(rows)], turn(rng, 1)
+    slant, normals = 0.5 * outward + [0, 0, 1], unit(outward - [0, 0, 0.5])
+    return (rng.uniform(50, 450, (rows, 1)) * slant - [0, 0, 250]) @ frame + 20, normals @ frame
+
+
 def regression(rng, rows):
     X = rng.uniform(-100, 100, (rows, 3))
     return X, X @ rng.uniform(0.7, 1.5, 3) + 7
@@ -159,6 +165,12 @@ def off_axis(axis, points):
 
 def off_sphere(sphere, points):
     return abs(norm(points - sphere.center, axis=1) - sphere.radius)
+
+
+def off_cone(cone, points, _=None):
+    rays = points - cone.apex
+    angles = abs(np.arccos(np.clip(unit(rays) @ cone.direction, -1, 1)) - cone.half_angle)
+    return norm(rays, axis=1) * np.sin(np.minimum(angles, np.pi / 2))
 
 
 def off_ellipse(ellipse, points):
@@ -202,6 +214,7 @@ CASES = [
     Case("sphere", models.Sphere(), round_points([150, 150, 150]), off_sphere),
     Case("ellipse", models.Ellipse(), round_points([200, 110]), off_ellipse),
     Case("cylinder", models.Cylinder(), tube, lambda c, points, _: abs(off_axis(c, points) - c.radius), (0,), (0,)),
+    Case("cone", models.Cone(), funnel, off_cone, (0,), (0,)),
     Case("linear", models.Linear(), regression, lambda fit, X, y: abs(X @ fit.coef + fit.intercept - y)),
 ]
 BY_NAME = {case.name: case for case in CASES}

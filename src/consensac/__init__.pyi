@@ -17,6 +17,7 @@ from .api.model_selection import select_two_view as select_two_view
 from .api.options import Keywords as Keywords
 from .api.regression import find_linear as find_linear
 from .api.shapes import find_circle as find_circle
+from .api.shapes import find_cone as find_cone
 from .api.shapes import find_cylinder as find_cylinder
 from .api.shapes import find_ellipse as find_ellipse
 from .api.shapes import find_line as find_line
@@ -34,5 +35,8 @@ from .methods.method import Method as Method
 from .methods.presets import preset as preset
 from .multiple.finding import find_multiple as find_multiple
 from .multiple.instances import Instances as Instances
+from .scans.finding import find_shapes as find_shapes
+from .scans.results import ShapeFit as ShapeFit
+from .scans.results import Shapes as Shapes
 
 __version__: str

@@ -8,6 +8,7 @@ from consensac.api.find import find
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords, public_fit
 from consensac.models.shapes.circle import Circle
+from consensac.models.shapes.cone import Cone, FittedCone
 from consensac.models.shapes.cylinder import Cylinder, FittedCylinder
 from consensac.models.shapes.ellipse import Ellipse, FittedEllipse
 from consensac.models.shapes.hypersphere import FittedSphere
@@ -94,3 +95,14 @@ def find_cylinder(
     """
     arrays = (points,) if normals is None else (points, normals)
     return find(Cylinder(radius_range), *arrays, **keywords)
+
+
+@public_fit
+def find_cone(points: ArrayLike, normals: ArrayLike | None = None, **keywords: Unpack[Keywords]) -> Fit[FittedCone]:
+    """The endless cone through `(N, 3)` points: its `apex`, the `direction` in which it opens, and its `half_angle`.
+
+    `normals`, of any length and sign, serve to propose cones; they are estimated if not given.
+    The residual is the orthogonal distance. The covariance is of `apex`, `direction` and `half_angle` (radians).
+    """
+    arrays = (points,) if normals is None else (points, normals)
+    return find(Cone(), *arrays, **keywords)

@@ -50,6 +50,8 @@ def _exact(kind: str, dimensions: int, random: np.random.Generator) -> dict[str,
             return {"points": 2 * box / np.linalg.norm(box, axis=1, keepdims=True) + T}
         case "cylinder":
             return {"points": np.column_stack([ring, box[:, 2] / 2]) + T}
+        case "cone":
+            return {"points": np.column_stack([ring * (1 + box[:, 2:] / 4), box[:, 2] / 2]) + T}
         case "linear":
             return {"X": source, "y": source @ T[:dimensions] + 1}
     raise KeyError(kind)

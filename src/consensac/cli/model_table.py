@@ -58,5 +58,6 @@ MODELS: dict[str, Entry] = {
     "ellipse": Entry("Ellipse", FLAT_POINTS),
     "sphere": Entry("Sphere", CLOUD, ("radius_range",)),
     "cylinder": Entry("Cylinder", CLOUD, ("radius_range", "normals")),
+    "cone": Entry("Cone", CLOUD, ("normals",)),
     "linear": Entry("Linear", OBSERVATIONS),
 }

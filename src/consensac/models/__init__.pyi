@@ -2,6 +2,7 @@ from .cameras.absolute_pose import AbsolutePose as AbsolutePose
 from .cameras.camera import Camera as Camera
 from .regression.linear import Linear as Linear
 from .shapes.circle import Circle as Circle
+from .shapes.cone import Cone as Cone
 from .shapes.cylinder import Cylinder as Cylinder
 from .shapes.ellipse import Ellipse as Ellipse
 from .shapes.line import Line as Line

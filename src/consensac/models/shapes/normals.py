@@ -1,7 +1,11 @@
 """Surface normals of a point cloud, each from the points that come before and after it on a Z-curve."""
 
+from typing import Any
+
 import numpy as np
 
+from consensac.engine.arrays import as_points
+from consensac.engine.model import Model
 from consensac.engine.z_curve import z_order
 from consensac.numerics.algebra import cofactors
 from consensac.numerics.kernel import inline, kernel
@@ -12,6 +16,18 @@ from consensac.numerics.vectors import along, either, inner, minus, times, unit
 
 _REACH = 16  # neighbours on either side
 _STRIDES = 1, 4, 16  # close neighbours may differ by noise alone, and distant ones lie on another surface
+
+
+def with_normals(model: Model, arrays: tuple[Any, ...]) -> tuple[Array, Array]:
+    """A model's points and normals, from both or from the points alone.
+
+    A point that lacks a normal gets zeros: it proposes nothing, but may still be an inlier.
+    """
+    if len(arrays) == 1:
+        points = as_points(arrays[0], "points", 3)
+        arrays = points, estimate_normals(points)
+    points, normals = model.checked(arrays)
+    return points, np.where(np.isfinite(normals), normals, 0)
 
 
 def estimate_normals(points: Array) -> Array:
@@ -35,7 +51,7 @@ def _flattest_normals(table: Array, margin: int, normals: Array) -> None:
     for start in range(0, normals.shape[1], WIDTH):
         best, least = (zero, zero, zero + 1), zero + np.inf
         for stride in _STRIDES:
-            normal, roughness = _least_axis(_scatter(table, margin + start, stride))
+            normal, roughness = least_axis(_scatter(table, margin + start, stride))
             best, least = either(roughness < least, normal, best), where(roughness < least, roughness, least)
         for axis in range(3):
             store(normals[axis], start, best[axis])
@@ -67,7 +83,7 @@ def _scatter(table: Array, row: int, stride: int) -> Vector:
 
 
 @inline
-def _least_axis(scatter: Vector) -> tuple[Vector, Lanes]:
+def least_axis(scatter: Vector) -> tuple[Vector, Lanes]:
     """The smallest eigenvector, which is the adjugate's largest, and its eigenvalue over the next one."""
     scale = 1 / (scatter[0] + scatter[4] + scatter[8])
     C = times(scatter[0:3], scale) + times(scatter[3:6], scale) + times(scatter[6:9], scale)

@@ -1,0 +1,1 @@
+"""Splitting a scan into its planes, cylinders, spheres and cones. `finding` leads through the steps."""

@@ -1,0 +1,131 @@
+"""Fitting every kind of shape to a sample of one patch. The simplest kind that fits wins."""
+
+import math
+
+import numpy as np
+
+from consensac.engine.callbacks import call_measure_fine, call_solve
+from consensac.numerics.kernel import inline, kernel
+from consensac.numerics.lanes import WIDTH, lane, minimum, splat, sqrt, total
+from consensac.numerics.least_squares import levenberg_marquardt
+from consensac.numerics.memory import Array, load, numbers, scratch
+from consensac.numerics.random import below, scramble
+from consensac.scans.cloud import BLUR
+from consensac.scans.kinds import BAND, CONE, PLANE, SIZE
+from consensac.scans.surface import principal_variances
+
+SAMPLE = 256  # points: enough to tell two deviations apart that differ by a tenth
+
+# No scanned surface is exact, so a richer kind always fits it better. To win, it must shrink the deviation by so much.
+_MARGINS = 1.0, 1.25, 1.25, 1.6
+_SHALLOW = 0.04  # a patch that bulges by less of its width, as an arc of 15 degrees does, may be a warped plane
+_PLAINLY = 2.0  # the further margin for such a patch, and for a kind that was not asked for
+_FINEST = 0.02  # of the cloud's noise: differences in deviation below this are rounding
+_ROUNDS = 2  # of one minimal sample in each lane; nearly all of a patch's points are inliers
+_LARGEST_SAMPLE, _MOST_SOLUTIONS = 5, 2  # both are the cylinder's
+_STEPS, _SOFTNESS = 8, 4.0  # of Levenberg-Marquardt, whose loss is flat past twice the band
+_GAUSSIAN = math.sqrt(math.pi / 2)  # a Gaussian's deviation, over its mean absolute value
+
+
+@kernel
+def compete(kinds: Array, shape: Array, sample: Array, count: int, key: int) -> tuple[float, float]:
+    """Make the shape the winner on `sample[column, :count]`, and return its deviation and the patch's width.
+
+    The sample has the cloud's positions and normals, and is left in the shape's frame.
+    """
+    width = _reframe(kinds[shape["kind"]], shape, sample, count)
+    band, finest = BAND * shape["sigma"] / shape["scale"], _FINEST * shape["noise"] / shape["scale"]
+    fitted, deviations, squares = scratch(0.0, len(kinds), SIZE), scratch(np.inf, len(kinds)), scratch(0.0, SAMPLE)
+    winner, lowest = shape["kind"], np.inf
+    for index in range(len(kinds)):
+        kind = kinds[index]
+        if (
+            index == CONE != shape["kind"]
+            and min(deviations[1], deviations[2]) * _MARGINS[1] ** 0.5 > deviations[PLANE]
+        ):
+            break  # a piece of a cone is roughly a piece of a cylinder
+        parameters = fitted[index, : kind["size"]]
+        for entry in range(len(parameters)):
+            parameters[entry] = shape["parameters"][entry] if index == shape["kind"] else np.nan
+        _propose(kind, parameters, sample, count, band, squares, scramble(key, index))
+        refine(kind, parameters, sample, count, band)
+        deviations[index] = max(deviation(kind, parameters, sample, count, 2 * band, squares), finest)
+        doubtful = index != PLANE and (deviations[PLANE] < _SHALLOW * width or not kind["wanted"])
+        # The last factor is Schwarz's criterion, which matters while a patch is small.
+        cost = (
+            deviations[index] * _MARGINS[index] * (_PLAINLY if doubtful else 1.0) * count ** (kind["freedom"] / count)
+        )
+        if cost < lowest:
+            winner, lowest = index, cost
+    shape["kind"] = winner
+    for entry in range(SIZE):
+        shape["parameters"][entry] = fitted[winner, entry]
+    return deviations[winner] * shape["scale"], width * shape["scale"]
+
+
+@inline
+def _reframe(kind: Array, shape: Array, sample: Array, count: int) -> float:
+    """Scale the shape's frame to the sample, move the sample there, and return its second-widest deviation."""
+    square, means, products = 0.0, scratch(0.0, 3), scratch(0.0, 3, 3)
+    for point in range(count):
+        for axis in range(3):
+            sample[axis, point] -= shape["origin"][axis]
+            means[axis] += sample[axis, point] / count
+            for other in range(axis + 1):
+                products[axis, other] += sample[axis, point] * sample[other, point] / count
+    for axis in range(3):
+        square += products[axis, axis]
+        for other in range(axis + 1):
+            products[axis, other] -= means[axis] * means[other]
+    scale = math.sqrt(square)
+    for entry in range(kind["first_length"], kind["last_length"]):
+        shape["parameters"][entry] *= shape["scale"] / scale
+    shape["scale"] = scale
+    for axis in range(3):
+        for point in range(SAMPLE):
+            sample[axis, point] = sample[axis, point] / scale if point < count else np.nan
+    xx, yy, zz = splat(sample, products[0, 0]), splat(sample, products[1, 1]), splat(sample, products[2, 2])
+    xy, xz, yz = splat(sample, products[1, 0]), splat(sample, products[2, 0]), splat(sample, products[2, 1])
+    return lane(sqrt(principal_variances((xx, xy, xz, xy, yy, yz, xz, yz, zz))[1][1]), 0) / scale
+
+
+@inline
+def _propose(kind: Array, best: Array, sample: Array, count: int, band: float, squares: Array, key: int) -> None:
+    """Replace `best` by any solution of a minimal sample that fits better."""
+    minimal, solutions = (
+        scratch(splat(sample, 0), _LARGEST_SAMPLE, BLUR),
+        scratch(splat(sample, 0), _MOST_SOLUTIONS, SIZE),
+    )
+    inputs, outputs, trial = numbers(minimal), numbers(solutions), scratch(0.0, SIZE)[: len(best)]
+    least = deviation(kind, best, sample, count, band, squares)
+    for attempt in range(_ROUNDS):
+        for draw in range(_LARGEST_SAMPLE * WIDTH):
+            point = below(scramble(key, attempt), draw, count)
+            for column in range(BLUR):
+                inputs[draw // WIDTH * BLUR + column, draw % WIDTH] = sample[column, point]
+        for solution in range(WIDTH * call_solve(kind["solve"], minimal, kind["constants"][:], solutions)):
+            for entry in range(len(trial)):
+                trial[entry] = outputs[solution // WIDTH * SIZE + entry, solution % WIDTH]
+            found = deviation(kind, trial, sample, count, band, squares) if trial[0] == trial[0] else np.inf
+            if found < least:
+                least = found
+                for entry in range(len(trial)):
+                    best[entry] = trial[entry]
+
+
+@kernel
+def refine(kind: Array, parameters: Array, table: Array, count: int, band: float) -> None:
+    """Improve the parameters on a table in the shape's frame, which is padded with NaN."""
+    calls, loss = (kind["linearize"], kind["move"]), (2 * band, _SOFTNESS)
+    levenberg_marquardt(calls, parameters, kind["constants"][:], table, count, loss, _STEPS, kind["step_size"])
+
+
+@inline
+def deviation(kind: Array, parameters: Array, table: Array, count: int, limit: float, squares: Array) -> float:
+    """From the mean distance, in which none counts for more than the limit. Infinite if there is no shape."""
+    call_measure_fine(kind["measure"], parameters, kind["constants"][:], table, 0, count, limit, squares)
+    sums = splat(table, 0)
+    for start in range(0, count, WIDTH):
+        sums += minimum(sqrt(load(squares, start)), limit)
+    padding = -count % WIDTH * limit
+    return _GAUSSIAN * max(total(sums) - padding, 0.0) / count if squares[0] < np.inf else np.inf

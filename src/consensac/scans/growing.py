@@ -1,0 +1,194 @@
+"""Growing shapes from seeds, the flattest first.
+
+A shape starts as the tangent plane at its seed. It takes the connected patch of free points that agree with it, the
+kinds compete on that patch, and the winner takes its patch in turn, until that grows no more.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from consensac.engine.odds import DECISIVE, binomial_odds
+from consensac.numerics.kernel import inline, kernel
+from consensac.numerics.lanes import bits, lowest_bit
+from consensac.numerics.memory import Array, scratch
+from consensac.numerics.random import scramble
+from consensac.scans.clock import Clock
+from consensac.scans.cloud import BLUR, NORMAL, Cloud, count_bits, whole, within_gap
+from consensac.scans.competition import SAMPLE, compete
+from consensac.scans.kinds import PLANE, SHAPE, compare_cell
+from consensac.scans.settings import Settings
+
+_ROUGHEST = 3.0  # a shape's deviation over the cloud's noise: scanners warp a surface more than they roughen it
+_SMOOTHEST = 0.1  # the same ratio: curvature passes for noise in sparse points, but never for more than this
+
+_SEED_BLUR = 0.45  # a blurrier cell is no piece of surface
+_MOST_BLUR = 0.7  # and a blurrier normal says nothing
+_JITTER = 0.2  # the random share by which the seeds' order departs from that of their blur
+_FEWEST = 8  # points from which the kinds can be told at all
+_MOST_ROUNDS, _SETTLED = 20, 1.02  # growth ends when a round adds less than this
+_THINNEST = 3.0  # a patch's width over its deviation: anything stouter is a line or a blob
+_QUOTA = 1 << 19  # points visited between looks at the clock
+_ROUND_WORK = 4096  # a competition takes as long as visiting so many points
+_FINISHING = 1.0  # growing, merging, labelling and refitting a point, over the time it took to prepare it
+
+
+class Patches(NamedTuple):
+    """What is known of each cell while shapes grow. All but the last three are masks of the cell's points."""
+
+    free: Array  # in no shape yet
+    agreeing: Array  # free, and in agreement with the growing shape
+    taken: Array  # connected to it
+    fresh: Array  # taken, but not yet stepped from
+    tried: Array  # whether the cell has been part of a patch, so that it would seed the same again
+    visited: Array  # a list of the cells that the last patch touched, after their number
+    queue: Array
+
+
+def grow_shapes(cloud: Cloud, blur: Array, kinds: Array, settings: Settings, clock: Clock) -> tuple[Array, Array]:
+    """The shapes, as `SHAPE` records, and each point's owner among them, counted from one."""
+    cells, points = len(blur), int(cloud.starts[-1])
+    seeds = np.flatnonzero(blur < _SEED_BLUR)
+    seeds = seeds[np.argsort(blur[seeds] * np.random.default_rng(settings.key).uniform(1, 1 + _JITTER, len(seeds)))]
+    patches = Patches(*(np.zeros(cells + 1, np.int32) for _ in Patches._fields))
+    patches.free[:cells], patches.agreeing[:] = (1 << np.diff(cloud.starts)) - 1, -1
+    shapes, owners = np.zeros(points // settings.min_points + 1, SHAPE), np.zeros(points, np.int32)
+    rules = math.cos(settings.max_angle), settings.min_points, settings.noise is not None, settings.key
+    cost, done, found, claimed = _FINISHING * clock.preparation / points, 0, 0, 0
+    while done < len(seeds) and clock.allows("shapes", done / len(seeds), cost * (claimed + settings.min_points)):
+        affordable = int(min(clock.left / cost - claimed, points))
+        done, found, added = _grow_some(cloud, patches, kinds, rules, seeds, done, shapes, found, owners, affordable)
+        claimed += added
+    return shapes[:found].copy(), owners
+
+
+@kernel
+def _grow_some(
+    cloud: Cloud, patches: Patches, kinds: Array, rules: tuple[float, int, bool, int], seeds: Array, done: int,
+    shapes: Array, found: int, owners: Array, affordable: int,
+) -> tuple[int, int, int]:  # fmt: skip
+    """Go on through the seeds. Return how many are done, how many shapes there are, and the points that were added."""
+    cosine, min_points, known_noise, key = rules
+    sample, homes = scratch(0.0, BLUR, SAMPLE), scratch(0, 2, SAMPLE)
+    work = added = 0
+    while done < len(seeds) and work < _QUOTA and added < affordable:
+        cell, shape, done = seeds[done], shapes[found], done + 1
+        if patches.tried[cell] or 2 * count_bits(patches.free[cell]) <= count_bits(whole(cloud, cell)):
+            continue
+        point = _start(cloud, cell, patches.free[cell], shape)
+        size, odds, width, most = 0, 0.0, 0.0, 0
+        for turn in range(_MOST_ROUNDS):
+            size, odds = _flood(cloud, patches, shape, cosine, cell, point, affordable - added)
+            work += size + _ROUND_WORK
+            if size < _FEWEST or turn == _MOST_ROUNDS - 1 or (width and size <= _SETTLED * most):
+                break
+            count, kind, most = _draw(cloud, patches, size, sample, homes), shape["kind"], max(most, size)
+            shape["noise"] = _mean_noise(cloud, homes[0, :count])
+            sigma, width = compete(kinds, shape, sample, count, scramble(key, done * _MOST_ROUNDS + turn))
+            ratio = 1.0 if known_noise else min(max(sigma / shape["noise"], _SMOOTHEST), _ROUGHEST)
+            shape["sigma"], most = ratio * shape["noise"], most if kind == shape["kind"] else 0
+            cell, point = _anchor(cloud, shape, cosine, homes, count)
+        real = odds > DECISIVE + math.log(len(cloud.reach)) and width > _THINNEST * shape["sigma"]
+        accepted = real and size >= min_points
+        for cell in patches.visited[1 : patches.visited[0] + 1]:
+            mask = patches.taken[cell]
+            patches.tried[cell] |= 2 * count_bits(mask) > count_bits(patches.free[cell])
+            while mask and accepted:
+                owners[cloud.starts[cell] + lowest_bit(mask)] = found + 1
+                patches.free[cell], mask = patches.free[cell] & ~mask, mask & (mask - 1)
+        found, added = found + accepted, added + accepted * size
+    return done, found, added
+
+
+@inline
+def _start(cloud: Cloud, cell: int, free: int, shape: Array) -> int:
+    """Make the shape the tangent plane at the cell's sharpest free point, and return that point's lane."""
+    start, sharpest = cloud.starts[cell], lowest_bit(np.int64(free))
+    for index in range(cloud.starts[cell + 1] - start):
+        if free >> index & 1 and cloud.table[BLUR, start + index] < cloud.table[BLUR, start + sharpest]:
+            sharpest = index
+    for axis in range(3):
+        shape["origin"][axis] = cloud.table[axis, start + sharpest]
+        shape["parameters"][axis] = cloud.table[NORMAL + axis, start + sharpest]
+    shape["kind"], shape["parameters"][3], shape["scale"] = PLANE, 0.0, 1.0
+    shape["sigma"] = shape["noise"] = cloud.noise[cell]
+    return sharpest
+
+
+@inline
+def _anchor(cloud: Cloud, shape: Array, cosine: float, homes: Array, count: int) -> tuple[int, int]:
+    """A cell and a lane from which to flood again: the first of the sample that still lies well on the shape."""
+    for index in range(count):
+        misfit, agreement, _ = compare_cell(shape, cloud, homes[0, index])
+        good = bits((misfit < 0.5) & (agreement >= cosine)) & whole(cloud, homes[0, index])
+        if good >> homes[1, index] & 1 and 2 * count_bits(good) > count_bits(whole(cloud, homes[0, index])):
+            return homes[0, index], homes[1, index]
+    return homes[0, 0], homes[1, 0]
+
+
+@kernel
+def _flood(
+    cloud: Cloud, patches: Patches, shape: Array, cosine: float, source: int, point: int, most: int
+) -> tuple[int, float]:
+    """Take the patch that is connected to one point. Return its size, and its odds against chance.
+
+    By chance, as many of the points around it would lie just outside the band as inside.
+    """
+    agreeing, taken, fresh, visited, queue = (
+        patches.agreeing,
+        patches.taken,
+        patches.fresh,
+        patches.visited,
+        patches.queue,
+    )
+    for cell in visited[1 : visited[0] + 1]:
+        agreeing[cell], taken[cell], fresh[cell] = -1, 0, 0
+    queue[0], fresh[source] = source, 1 << point
+    head, tail, size, cells, inside, around = 0, 1, 0, 0, 0, 0
+    while head != tail and size < most:
+        cell, head = queue[head], (head + 1) % len(queue)
+        steps, fresh[cell] = np.int64(fresh[cell]), 0
+        for other in cloud.links[cloud.link_starts[cell] : cloud.link_starts[cell + 1]]:
+            if agreeing[other] < 0:
+                misfit, agreement, blur = compare_cell(shape, cloud, other)
+                agreeing[other] = (
+                    bits((misfit <= 1) & (agreement >= cosine) & (blur < _MOST_BLUR)) & patches.free[other]
+                )
+                inside += count_bits(bits(misfit <= 1) & whole(cloud, other))
+                around += count_bits(bits(misfit <= 2) & whole(cloud, other))
+                visited[cells + 1], cells = other, cells + 1
+            waiting = agreeing[other] & ~taken[other]
+            reached = waiting & within_gap(cloud, other, cell, steps) if waiting else 0
+            if reached:
+                if not fresh[other]:
+                    queue[tail], tail = other, (tail + 1) % len(queue)
+                taken[other] |= reached
+                fresh[other] |= reached
+                size += count_bits(reached)
+    visited[0] = cells
+    return size, binomial_odds(float(inside), float(around), 0.5)
+
+
+@inline
+def _draw(cloud: Cloud, patches: Patches, size: int, sample: Array, homes: Array) -> int:
+    """Copy evenly spaced points of the patch, note each one's cell and lane, and say how many there are."""
+    wanted, count, passed = min(size, SAMPLE), 0, 0
+    for cell in patches.visited[1 : patches.visited[0] + 1]:
+        mask = np.int64(patches.taken[cell])
+        while mask:
+            if count * size <= passed * wanted and count < wanted:
+                homes[0, count], homes[1, count] = cell, lowest_bit(mask)
+                for column in range(BLUR):
+                    sample[column, count] = cloud.table[column, cloud.starts[cell] + lowest_bit(mask)]
+                count += 1
+            passed, mask = passed + 1, mask & (mask - 1)
+    return count
+
+
+@inline
+def _mean_noise(cloud: Cloud, cells: Array) -> float:
+    noise = 0.0
+    for cell in cells:
+        noise += cloud.noise[cell]
+    return noise / len(cells)
