@@ -6,7 +6,10 @@ from numpy.typing import ArrayLike
 
 from consensac.api.find import find
 from consensac.api.fit import Fit
+from consensac.api.ground import find_ground
 from consensac.api.options import Keywords, public_fit
+from consensac.engine.arrays import as_points
+from consensac.errors import InputError
 from consensac.models.shapes.circle import Circle
 from consensac.models.shapes.cone import Cone, FittedCone
 from consensac.models.shapes.cylinder import Cylinder, FittedCylinder
@@ -36,17 +39,22 @@ def find_plane(
     points: ArrayLike,
     *,
     normal: ArrayLike | None = None,
+    ground: ArrayLike | None = None,
     parallel_to: ArrayLike | None = None,
     max_angle: float | None = None,
     **keywords: Unpack[Keywords],
 ) -> Fit[FittedPlane]:
     """The plane `normal . p + offset = 0` through `(N, 3)` points.
 
-    `normal=(0, 0, 1)` finds only the ground, and `parallel_to=(0, 0, 1)` only walls, to within `max_angle`
-    (in radians; 10 degrees if not given). The residual is the orthogonal distance. The covariance is of
-    `normal` and `offset`.
+    `normal=(0, 0, 1)` finds only level planes, and `parallel_to=(0, 0, 1)` only walls, to within `max_angle`
+    (in radians; 10 degrees if not given). `ground=(0, 0, 1)` finds the lowest large level plane, where that
+    direction is up. The residual is the orthogonal distance. The covariance is of `normal` and `offset`.
     """
-    return find(Plane(normal, parallel_to, max_angle), points, **keywords)
+    if ground is None:
+        return find(Plane(normal, parallel_to, max_angle), points, **keywords)
+    if normal is not None or parallel_to is not None:
+        raise InputError("give only one of normal, ground and parallel_to")
+    return find_ground(Plane(ground, None, max_angle), as_points(points, "points", 3), **keywords)
 
 
 @public_fit

@@ -23,6 +23,7 @@ from consensac.errors import InputError, MissingExtraError
 # What a user types, and the function under `consensac.cli` that runs. Two words make a subcommand.
 COMMANDS: dict[str, str] = {
     "fit": "fit:fit",
+    "shapes": "shapes:shapes",
     "demo": "demo:demo",
     "warmup": "warmup:warmup",
     "methods": "methods:methods",

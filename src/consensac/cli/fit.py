@@ -6,7 +6,20 @@ from typing import Annotated
 import typer
 
 from consensac.cli.model_table import MODELS
-from consensac.cli.options import Columns, Decimal, Guided, Method, Network, SecondCamera, Seed, Text, option
+from consensac.cli.options import (
+    Columns,
+    Decimal,
+    Guided,
+    Method,
+    Network,
+    Normals,
+    SecondCamera,
+    Seed,
+    Sheet,
+    Text,
+    TimeLimit,
+    option,
+)
 
 
 def fit(
@@ -22,7 +35,7 @@ def fit(
     plot: Annotated[Path | None, option("Draw the rows and their residuals.", "PICTURE")] = None,
     columns: Columns = None,
     decimal: Decimal = None,
-    sheet: Annotated[Text, option("The sheet of a workbook.", "NAME")] = None,
+    sheet: Sheet = None,
     threshold: Annotated[float | None, option("Largest inlier residual; estimated if not given.")] = None,
     quality: Annotated[Text, option("Try rows with high values first.", "COLUMN")] = None,
     ratio: Annotated[Text, option("Try rows with low values first, as for Lowe's ratio.", "COLUMN")] = None,
@@ -32,17 +45,18 @@ def fit(
     method: Method = None,
     confidence: Annotated[float | None, option("Stop when this sure of the best model (0.999).")] = None,
     max_samples: Annotated[int | None, option("Stop after this many samples.")] = None,
-    time_limit: Annotated[float | None, option("Stop after this long.", "SECONDS")] = None,
+    time_limit: TimeLimit = None,
     seed: Seed = None,
     K: Annotated[Text, option("Intrinsics, or a file with the 3x3 matrix.", "FX,FY,CX,CY", "--K", "--K1")] = None,
     K2: SecondCamera = None,
     distortion: Annotated[Text, option("Lens distortion, in OpenCV's order.", "K1,K2,P1,P2,...")] = None,
     distortion2: Annotated[Text, option("The second camera's, if it differs.", "K1,K2,P1,P2,...")] = None,
-    normal: Annotated[Text, option("Only planes that face this way, such as the ground.", "X,Y,Z")] = None,
+    normal: Annotated[Text, option("Only planes that face this way or the opposite.", "X,Y,Z")] = None,
+    ground: Annotated[Text, option("The lowest large plane, where this direction is up.", "X,Y,Z")] = None,
     parallel_to: Annotated[Text, option("Only planes along this direction, such as walls.", "X,Y,Z")] = None,
     max_angle: Annotated[float | None, option("How far a plane may tilt from that (10).", "DEGREES")] = None,
     radius_range: Annotated[Text, option("Only shapes with a radius in this range.", "LOW,HIGH")] = None,
-    normals: Annotated[Text, option("The columns with the points' normals.", "A,B,C")] = None,
+    normals: Normals = None,
 ) -> None:
     """Fit a model to the rows of a file.
 

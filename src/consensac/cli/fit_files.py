@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from consensac.cli import NO_MODEL, USER_ERRORS, WRONG_CALL, explain
-from consensac.cli.options import NAME
+from consensac.cli.options import NAME, given
 from consensac.cli.outcome import Outcome, labelled, summary
 from consensac.cli.problem import Problem, make_problem
 from consensac.cli.request import Request
@@ -18,7 +18,7 @@ from consensac.io.writing import check_table, write_table
 from consensac.plots import check_picture
 
 Outputs = dict[str, Path]
-"""The path for each of the options inliers, labels and plot that was given."""
+"""The path for each output that was asked for, by the name of its option."""
 
 
 def fit_files(request: Request) -> int:
@@ -26,7 +26,8 @@ def fit_files(request: Request) -> int:
     if not request.files and sys.stdin.isatty():
         raise InputError(f"name a file to fit, as in: consensac fit {request.model} data.csv")
     files = request.files or [STANDARD_INPUT]
-    outputs = _plan_outputs(request, files)
+    wanted = given(inliers=request.inliers, labels=request.labels, plot=request.plot)
+    outputs = plan_outputs(wanted, files, filter(None, (request.K, request.K2)))
     if len(files) > 1:
         return _fit_many(request, files, outputs)
     problem, outcome = _fit_one(request, files[0], outputs[0])
@@ -88,12 +89,11 @@ def _write(request: Request, table: Table, problem: Problem, outcome: Outcome, o
         save_fit_picture(outputs["plot"], scene, f"{Path(table.source).name}\n{outcome.headline(request.model)}")
 
 
-def _plan_outputs(request: Request, files: list[str]) -> list[Outputs]:
+def plan_outputs(patterns: Outputs, files: list[str], other_inputs: Iterable[str] = ()) -> list[Outputs]:
     """Every file's outputs, checked against each other and against every input before anything is written."""
-    patterns = {option: path for option in ("inliers", "labels", "plot") if (path := getattr(request, option))}
     # Standard input may be redirected from the very file that an output names.
     inputs = ["/dev/stdin" if file == STANDARD_INPUT else file for file in files]
-    inputs += filter(None, (request.K, request.K2))
+    inputs += other_inputs
     by_identity = {_identity(path): path for path in inputs} if patterns else {}
     plans, taken = [], set()
     for file in files:

@@ -53,7 +53,7 @@ MODELS: dict[str, Entry] = {
         for kind in ("translation", "rigid", "similarity", "affine")
     },
     "line": Entry("Line", ANY_POINTS),
-    "plane": Entry("Plane", CLOUD, ("normal", "parallel_to", "max_angle")),
+    "plane": Entry("Plane", CLOUD, ("normal", "ground", "parallel_to", "max_angle")),
     "circle": Entry("Circle", FLAT_POINTS, ("radius_range",)),
     "ellipse": Entry("Ellipse", FLAT_POINTS),
     "sphere": Entry("Sphere", CLOUD, ("radius_range",)),

@@ -25,9 +25,13 @@ class Problem:
     keywords: dict[str, Any]
     origins: dict[str, str]
     """For each column of dates, the day that it counts from."""
+    ground: dict[str, Any] | None = None
+    """Under `--ground`, the keywords of `find_plane` that stand in for the model."""
 
     def solve(self, multiple: bool) -> Outcome:
         """Find the best model, or every instance of it."""
+        if self.ground:
+            return Outcome.of_fit(consensac.find_plane(*self.arrays, **self.ground, **self.keywords))
         if multiple:
             return Outcome.of_instances(consensac.find_multiple(self.model, *self.arrays, **self.keywords))
         return Outcome.of_fit(consensac.find(self.model, *self.arrays, **self.keywords))
@@ -51,14 +55,15 @@ def make_problem(request: Request, table: Table) -> Problem:
     arrays = tuple(_numbers(table, part, origins) for part in parts)
     if split == -1:
         arrays = (arrays[0], arrays[1][:, 0])
-    if "normals" in entry.options and (normals := normals or _stored_normals(table)):
+    if "normals" in entry.options and (normals := normals or stored_normals(table)):
         arrays, columns = (*arrays, table.numbers(normals)), columns + normals
 
     cameras = _cameras(request, table) if "K" in entry.options else {}
+    keywords = request.shared_keywords | _sampling(request, table, arrays, cameras)
+    if request.ground is not None:
+        return Problem(None, columns, arrays, keywords, origins, request.model_keywords)
     model = getattr(consensac.models, entry.model)(**request.model_keywords, **cameras)
-    return Problem(
-        model, columns, arrays, request.shared_keywords | _sampling(request, table, arrays, cameras), origins
-    )
+    return Problem(model, columns, arrays, keywords, origins)
 
 
 def _numbers(table: Table, names: list[str], origins: dict[str, str]) -> np.ndarray:
@@ -74,7 +79,7 @@ def _numbers(table: Table, names: list[str], origins: dict[str, str]) -> np.ndar
     return np.stack(list(columns.values()), axis=1, dtype=np.float64)
 
 
-def _stored_normals(table: Table) -> list[str]:
+def stored_normals(table: Table) -> list[str]:
     found = table.find_all(NORMALS)
     return found if found and np.nan_to_num(table.numbers(found)).any() else []  # Many scanners write zeros.
 

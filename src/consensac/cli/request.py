@@ -47,6 +47,7 @@ class Request:
     distortion: str | None = None
     distortion2: str | None = None
     normal: str | None = None
+    ground: str | None = None
     parallel_to: str | None = None
     max_angle: float | None = None
     radius_range: str | None = None
@@ -65,16 +66,15 @@ class Request:
         for rivals in (
             ("quality", "ratio", "weights"),
             ("quality", "weights", "guided"),
-            ("normal", "parallel_to"),
+            ("normal", "ground", "parallel_to"),
+            ("ground", "multiple"),
         ):
             if len(given := [_flag(option) for option in rivals if self._given(option)]) > 1:
                 raise InputError(f"give only one of {' and '.join(given)}")
         if self.network and not self.guided:
             raise InputError("--network is for --guided")
-        if self.max_angle is not None and not (self.normal or self.parallel_to):
-            raise InputError("--max-angle needs a direction: give --normal or --parallel-to")
-        if self.max_angle is not None and not 0 < self.max_angle <= 90:
-            raise InputError(f"--max-angle is in degrees, above 0 and at most 90, not {self.max_angle:g}")
+        if self.max_angle is not None and not (self.normal or self.ground or self.parallel_to):
+            raise InputError("--max-angle needs a direction: give --normal, --ground or --parallel-to")
         _ = self.model_keywords, self.camera_values
 
     @property
@@ -90,11 +90,11 @@ class Request:
     def model_keywords(self) -> dict[str, Any]:
         """The keywords that define the model, and do not depend on the file."""
         keywords: dict[str, Any] = dict(self.entry.keywords)
-        for name, count in (("normal", 3), ("parallel_to", 3), ("radius_range", 2)):
+        for name, count in (("normal", 3), ("ground", 3), ("parallel_to", 3), ("radius_range", 2)):
             if self._given(name):
-                keywords[name] = tuple(_numbers(name, getattr(self, name), (count,)))
+                keywords[name] = tuple(parse_numbers(name, getattr(self, name), (count,)))
         if self.max_angle is not None:
-            keywords["max_angle"] = math.radians(self.max_angle)
+            keywords["max_angle"] = parse_tilt(self.max_angle)
         return keywords
 
     @cached_property
@@ -102,7 +102,7 @@ class Request:
         """The intrinsics and distortions that were given as options."""
         values = {name: parse_intrinsics(name, getattr(self, name)) for name in ("K", "K2") if self._given(name)}
         for name in filter(self._given, ("distortion", "distortion2")):
-            values[name] = np.array(_numbers(name, getattr(self, name)))
+            values[name] = np.array(parse_numbers(name, getattr(self, name)))
         return values
 
     def _given(self, option: str) -> bool:
@@ -114,7 +114,7 @@ def _flag(option: str) -> str:
     return f"--{option.replace('_', '-')}"
 
 
-def _numbers(option: str, text: str, counts: tuple[int, ...] = ()) -> list[float]:
+def parse_numbers(option: str, text: str, counts: tuple[int, ...] = ()) -> list[float]:
     try:
         numbers = [float(word) for word in text.replace(",", " ").split()]
     except ValueError:
@@ -123,6 +123,13 @@ def _numbers(option: str, text: str, counts: tuple[int, ...] = ()) -> list[float
         amount = f"{' or '.join(map(str, counts))} numbers".strip()
         raise InputError(f"{_flag(option)} takes {amount} with commas between them, not {text!r}")
     return numbers
+
+
+def parse_tilt(degrees: float) -> float:
+    """`--max-angle`, in radians."""
+    if not 0 < degrees <= 90:
+        raise InputError(f"--max-angle is in degrees, above 0 and at most 90, not {degrees:g}")
+    return math.radians(degrees)
 
 
 def parse_intrinsics(option: str, text: str) -> np.ndarray:
@@ -135,7 +142,7 @@ def parse_intrinsics(option: str, text: str) -> np.ndarray:
         return matrix
     if "," not in text and " " not in text:
         raise InputError(f"{_flag(option)} takes fx,fy,cx,cy or a file, and there is no file {text}")
-    numbers = _numbers(option, text, (4, 9))
+    numbers = parse_numbers(option, text, (4, 9))
     if len(numbers) == 9:
         return np.reshape(numbers, (3, 3))
     fx, fy, cx, cy = numbers

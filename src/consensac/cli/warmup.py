@@ -22,7 +22,7 @@ DEGENERATE_DATA = {"fundamental": "homography", "relative-pose": "rotation"}
 def warmup(
     models: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[MODEL]...", help="Models as in `consensac fit`; all if none is named."),
+        typer.Argument(metavar="[MODEL]...", help="Models as in `consensac fit`, or shapes; all if none is named."),
     ] = None,
     methods: Annotated[str, typer.Option(metavar="A,B,...", help="The presets that you will use.")] = "default",
 ) -> None:
@@ -31,11 +31,30 @@ def warmup(
     from consensac.methods.presets import resolve_method
 
     presets = [resolve_method(name) for name in methods.split(",")]
-    for request in [Request(model) for model in models or MODELS]:
+    names = models or [*MODELS, "shapes"]
+    requests = {name: Request(name) for name in names if name != "shapes"}
+    for name in names:
         start = time.perf_counter()
-        for arrays in _datasets(request.model):
-            _exercise(request, arrays, presets)
-        print(f"{request.model:14}{time.perf_counter() - start:5.1f} s", flush=True)
+        if name in requests:
+            for arrays in _datasets(name):
+                _exercise(requests[name], arrays, presets)
+        else:
+            _exercise_shapes()
+        print(f"{name:14}{time.perf_counter() - start:5.1f} s", flush=True)
+
+
+def _exercise_shapes() -> None:
+    """Two pieces of one plane, which are joined, and whose points lie closer than their noise."""
+    import numpy as np
+
+    import consensac
+
+    points = np.random.default_rng(0).normal(0, 1, (20_000, 3))
+    points[:, :2] = np.random.default_rng(1).uniform(0, 100, (len(points), 2))
+    points[points[:, 0] > 50, 0] += 25
+    for precision in np.float32, np.float64:
+        for fit in consensac.find_shapes(points.astype(precision), max_gap=30).fits:
+            _ = fit.covariance
 
 
 def _datasets(model: str) -> Iterator[dict[str, Any]]:

@@ -21,7 +21,9 @@ _GOLDEN = (math.sqrt(5) - 1) / 2  # of a turn between hues: each new one falls i
 _SHADES = (0.95, 0.85), (0.9, 0.55), (0.5, 0.95)  # saturation and value, in turn, for hues that come close
 _STRAYS = 0.002  # the share of the points that may lie outside a view, on each side
 _TURN, _TILT = math.radians(30), math.radians(35)  # of the oblique view
-_CIRCLE = np.linspace(0, 2 * np.pi, 49)
+_WIDTH, _CAPTIONS = 16.0, 2.0  # inches
+_PROPORTIONS = 0.12, 1.2  # the limits of a panel's height over its width
+_ARC_POINTS = 49
 
 
 def label_colours(count: int) -> np.ndarray:
@@ -42,14 +44,17 @@ def save_shapes_picture(path: StrPath, points: np.ndarray, shapes: Shapes, up: n
     rows = rows[np.isfinite(points[rows]).all(axis=1) & points[rows].any(axis=1)]
     shown, labels, colours = points[rows].astype(np.float64), shapes.labels[rows], label_colours(len(shapes))
     views = _views(up / np.linalg.norm(up))
-    with saved_figure(path, size=(16, 10)) as figure:
-        panels = figure.subplot_mosaic(
-            [["plan", "oblique"], ["elevation", "oblique"]], width_ratios=(2, 3), height_ratios=(3, 2)
-        )
+    framed = shown[labels > 0] if shapes else shown if len(rows) else np.eye(3)
+    frames = {name: np.quantile(framed @ view[:2].T, [_STRAYS, 1 - _STRAYS], axis=0) for name, view in views.items()}
+    plan, elevation, oblique = (_height_over_width(frame) for frame in frames.values())
+    # Both columns are equally high, and each panel has the proportions of what it shows.
+    widths = 1 / (plan + elevation), 1 / oblique
+    with saved_figure(path, size=(_WIDTH, _WIDTH / sum(widths) + _CAPTIONS)) as figure:
+        mosaic = [["plan", "oblique"], ["elevation", "oblique"]]
+        panels = figure.subplot_mosaic(mosaic, width_ratios=widths, height_ratios=(plan, elevation))
         for name, view in views.items():
-            panels[name].set_title(name)
-            if len(rows):
-                _draw_view(panels[name], view, shown, labels, colours, shapes.fits)
+            _draw_view(panels[name], view, shown, labels, colours, shapes.fits)
+            _frame(panels[name], name, frames[name])
         panels["oblique"].set(xticks=[], yticks=[])
         for name in "plan", "elevation":
             panels[name].set(xlabel=_axis_name(views[name][0]), ylabel=_axis_name(views[name][1]))
@@ -85,10 +90,13 @@ def _draw_view(
 ) -> None:
     """The outliers go behind, and small shapes in front of large ones, or a ceiling would hide its room."""
     seen, order = points @ view[:2].T, np.argsort(labels, kind="stable")
-    size = np.clip(1e5 / len(points), 1, 12)
+    size = np.clip(1e5 / (len(points) + 1), 1, 12)
     axes.scatter(*seen[order].T, s=size, c=colours[labels[order]], linewidths=0, rasterized=True)
-    low, high = np.quantile(seen[labels > 0] if fits else seen, [_STRAYS, 1 - _STRAYS], axis=0)
-    wires = [(wire @ view[:2].T, label) for label, fit in enumerate(fits[:_MAX_DRAWN], 1) for wire in _wires(fit, view)]
+    wires = [
+        (wire @ view[:2].T, label)
+        for label, fit in enumerate(fits[:_MAX_DRAWN], 1)
+        for wire in _wires(fit, points[labels == label])
+    ]
     darker = [0.6 * colours[label] for _, label in wires]
     axes.add_collection(LineCollection([wire for wire, _ in wires], colors=darker, linewidths=0.8), autolim=False)
     for label in range(1, min(len(fits), _MAX_NAMED) + 1):
@@ -96,26 +104,46 @@ def _draw_view(
         middle = own[np.linalg.norm(own - own.mean(axis=0), axis=1).argmin()]
         box = {"boxstyle": "round,pad=0.15", "facecolor": "white", "edgecolor": colours[label], "alpha": 0.8}
         axes.text(*middle, str(label), fontsize=7, ha="center", va="center", bbox=box, clip_on=True)
+
+
+def _height_over_width(frame: np.ndarray) -> float:
+    width, height = frame[1] - frame[0]
+    return float(np.clip(height / width, *_PROPORTIONS)) if width else 1.0
+
+
+def _frame(axes: Any, title: str, frame: np.ndarray) -> None:
+    axes.set_title(title)
     axes.ignore_existing_data_limits = True
-    axes.update_datalim([low, high])
+    axes.update_datalim(frame)
     axes.set_aspect("equal", adjustable="datalim")
     axes.margins(0.03)
     axes.ticklabel_format(useOffset=False, style="plain")
 
 
-def _wires(fit: ShapeFit, view: np.ndarray) -> list[np.ndarray]:
-    """Lines in space that show a shape from this view."""
+def _wires(fit: ShapeFit, points: np.ndarray) -> list[np.ndarray]:
+    """Lines in space around the part of a shape that was seen. The whole of a shallow one would hide the scene."""
     model: Any = fit.model
     extent: Any = fit.extent
     if fit.kind == "plane":
         return [np.vstack([extent.corners, extent.corners[:1]])]
     if fit.kind == "sphere":
-        return [_ring(model.center, view[2], model.radius)]
-    ends, radii = np.array([extent.start, extent.end]), np.array([extent.start_radius, extent.end_radius])
-    aside = np.linalg.svd([model.direction, view[2]])[2][2]
-    rings = [_ring(end, model.direction, radius) for end, radius in zip(ends, radii, strict=True)]
-    return [*rings, ends + np.outer(radii, aside), ends - np.outer(radii, aside)]
+        across, axis = _across(extent.direction), extent.direction
+        rim = math.cos(extent.half_angle) * axis + math.sin(extent.half_angle) * _arc(across, 0, 2 * np.pi)
+        meridians = [_arc(np.array([axis, side]), -extent.half_angle, extent.half_angle) for side in across]
+        return [model.center + model.radius * line for line in (rim, *meridians)]
+    across = _across(model.direction)
+    turns = np.sort(np.arctan2(*(across @ (points - extent.start).T)[::-1]))
+    turns = np.append(turns, turns[0] + 2 * np.pi)
+    widest = np.diff(turns).argmax()  # the side that was not seen
+    arc = _arc(across, turns[widest + 1], turns[widest] + 2 * np.pi)
+    start, end = extent.start + extent.start_radius * arc, extent.end + extent.end_radius * arc
+    return [start, end, *np.stack([start, end], axis=1)[:: _ARC_POINTS // 4]]
 
 
-def _ring(centre: np.ndarray, axis: np.ndarray, radius: float) -> np.ndarray:
-    return centre + radius * np.column_stack([np.cos(_CIRCLE), np.sin(_CIRCLE)]) @ np.linalg.svd([axis])[2][1:]
+def _across(direction: np.ndarray) -> np.ndarray:
+    return np.linalg.svd([direction])[2][1:]
+
+
+def _arc(axes: np.ndarray, start: float, stop: float) -> np.ndarray:
+    turns = np.linspace(start, stop, _ARC_POINTS)
+    return np.column_stack([np.cos(turns), np.sin(turns)]) @ axes

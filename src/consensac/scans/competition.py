@@ -1,6 +1,7 @@
 """Fitting every kind of shape to a sample of one patch. The simplest kind that fits wins."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,27 +9,41 @@ from consensac.engine.callbacks import call_measure_fine, call_solve
 from consensac.numerics.kernel import inline, kernel
 from consensac.numerics.lanes import WIDTH, lane, minimum, splat, sqrt, total
 from consensac.numerics.least_squares import levenberg_marquardt
-from consensac.numerics.memory import Array, load, numbers, scratch
+from consensac.numerics.memory import Array, load, load_columns, numbers, scratch
 from consensac.numerics.random import below, scramble
+from consensac.numerics.vectors import along
 from consensac.scans.cloud import BLUR
-from consensac.scans.kinds import BAND, CONE, PLANE, SIZE
+from consensac.scans.kinds import BAND, CONE, CYLINDER, PLANE, SIZE, signed_residual
 from consensac.scans.surface import principal_variances
 
 SAMPLE = 256  # points: enough to tell two deviations apart that differ by a tenth
 
-# No scanned surface is exact, so a richer kind always fits it better. To win, it must shrink the deviation by so much.
-_MARGINS = 1.0, 1.25, 1.25, 1.6
-_SHALLOW = 0.04  # a patch that bulges by less of its width, as an arc of 15 degrees does, may be a warped plane
-_PLAINLY = 2.0  # the further margin for such a patch, and for a kind that was not asked for
+
+class Margins(NamedTuple):
+    """No scanned surface is exact, so a curved kind always fits it better than a plane. To win, it must do so by a factor.
+
+    A warped plane is a shallow piece of anything, so the factor rises as the shape's normals turn less.
+    """
+
+    least: float
+    most: float
+    shallow: float  # the turn at which it has risen by one, in radians RMS: 0.1 is that of an arc of 20 degrees
+
+
+GROWING = Margins(1.03, 2.0, 0.08)  # a shape must be free to bend, or it would never see its whole arc
+GROWN = Margins(1.25, 10.0, 0.14)
+_TAPER = 1.25  # a cone's further margin, over a cylinder
+_UNWANTED = 2.0  # the further margin of a kind that was not asked for
 _FINEST = 0.02  # of the cloud's noise: differences in deviation below this are rounding
 _ROUNDS = 2  # of one minimal sample in each lane; nearly all of a patch's points are inliers
 _LARGEST_SAMPLE, _MOST_SOLUTIONS = 5, 2  # both are the cylinder's
 _STEPS, _SOFTNESS = 8, 4.0  # of Levenberg-Marquardt, whose loss is flat past twice the band
+_PROBE = 1e-6  # the step of finite differences, in a frame that is scaled to the patch
 _GAUSSIAN = math.sqrt(math.pi / 2)  # a Gaussian's deviation, over its mean absolute value
 
 
 @kernel
-def compete(kinds: Array, shape: Array, sample: Array, count: int, key: int) -> tuple[float, float]:
+def compete(kinds: Array, shape: Array, sample: Array, count: int, key: int, margins: Margins) -> tuple[float, float]:
     """Make the shape the winner on `sample[column, :count]`, and return its deviation and the patch's width.
 
     The sample has the cloud's positions and normals, and is left in the shape's frame.
@@ -39,10 +54,7 @@ def compete(kinds: Array, shape: Array, sample: Array, count: int, key: int) -> 
     winner, lowest = shape["kind"], np.inf
     for index in range(len(kinds)):
         kind = kinds[index]
-        if (
-            index == CONE != shape["kind"]
-            and min(deviations[1], deviations[2]) * _MARGINS[1] ** 0.5 > deviations[PLANE]
-        ):
+        if index == CONE != shape["kind"] and deviations[CYLINDER] * GROWING.least > deviations[PLANE]:
             break  # a piece of a cone is roughly a piece of a cylinder
         parameters = fitted[index, : kind["size"]]
         for entry in range(len(parameters)):
@@ -50,11 +62,13 @@ def compete(kinds: Array, shape: Array, sample: Array, count: int, key: int) -> 
         _propose(kind, parameters, sample, count, band, squares, scramble(key, index))
         refine(kind, parameters, sample, count, band)
         deviations[index] = max(deviation(kind, parameters, sample, count, 2 * band, squares), finest)
-        doubtful = index != PLANE and (deviations[PLANE] < _SHALLOW * width or not kind["wanted"])
-        # The last factor is Schwarz's criterion, which matters while a patch is small.
-        cost = (
-            deviations[index] * _MARGINS[index] * (_PLAINLY if doubtful else 1.0) * count ** (kind["freedom"] / count)
-        )
+        margin = count ** (0.5 * kind["freedom"] / count)  # Schwarz's criterion, which matters in a small patch
+        if index != PLANE and deviations[index] * margin < lowest:
+            margin *= min(
+                margins.least + margins.shallow**2 / _squared_turn(index, parameters, sample, count), margins.most
+            )
+            margin *= (_TAPER if index == CONE else 1.0) * (1.0 if kind["wanted"] else _UNWANTED)
+        cost = deviations[index] * margin
         if cost < lowest:
             winner, lowest = index, cost
     shape["kind"] = winner
@@ -111,6 +125,23 @@ def _propose(kind: Array, best: Array, sample: Array, count: int, band: float, s
                 least = found
                 for entry in range(len(trial)):
                     best[entry] = trial[entry]
+
+
+@inline
+def _squared_turn(kind: int, parameters: Array, sample: Array, count: int) -> float:
+    """The variance of a shape's unit normals over the sample."""
+    sums = splat(sample, 0), splat(sample, 0), splat(sample, 0)
+    rows = count // WIDTH * WIDTH
+    for start in range(0, rows, WIDTH):
+        x, y, z = load_columns(sample, start, 3)
+        here = signed_residual(kind, parameters, (x, y, z))
+        ahead = (
+            signed_residual(kind, parameters, (x + _PROBE, y, z)) - here,
+            signed_residual(kind, parameters, (x, y + _PROBE, z)) - here,
+            signed_residual(kind, parameters, (x, y, z + _PROBE)) - here,
+        )
+        sums = along(sums, ahead, 1 / (_PROBE * rows))
+    return max(1 - total(sums[0]) ** 2 - total(sums[1]) ** 2 - total(sums[2]) ** 2, 0.0)
 
 
 @kernel

@@ -16,10 +16,11 @@ _NEIGHBOURS = 24  # an edge is a bay if it is longer than the distance to this m
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """A simple polygon in a plane, `(N, 3)`, that follows the bays of its points. `area` includes any holes."""
+    """A simple polygon in a plane, `(N, 3)`, that follows the bays of its points. Holes count as inside it."""
 
     corners: Array
     area: float
+    centroid: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +65,10 @@ def _outline(normal: Array, offset: float, points: Array) -> Outline:
     flat = (points - origin) @ across.T
     flat = flat[_thinned(flat)]
     corners = flat[_concave_hull(flat)]
-    (x, y), (next_x, next_y) = corners.T, np.roll(corners, -1, axis=0).T
-    return Outline(origin + corners @ across, abs(float(x @ next_y - y @ next_x)) / 2)
+    following = np.roll(corners, -1, axis=0)
+    areas = (corners[:, 0] * following[:, 1] - corners[:, 1] * following[:, 0]) / 2  # of a fan of triangles
+    centroid = areas @ (corners + following) / (3 * areas.sum())
+    return Outline(origin + corners @ across, abs(float(areas.sum())), origin + centroid @ across)
 
 
 def _thinned(flat: Array) -> Array:

@@ -16,18 +16,20 @@ from consensac.numerics.memory import Array, scratch
 from consensac.numerics.random import scramble
 from consensac.scans.clock import Clock
 from consensac.scans.cloud import BLUR, NORMAL, Cloud, count_bits, whole, within_gap
-from consensac.scans.competition import SAMPLE, compete
+from consensac.scans.competition import GROWING, GROWN, SAMPLE, compete
 from consensac.scans.kinds import PLANE, SHAPE, compare_cell
 from consensac.scans.settings import Settings
 
 _ROUGHEST = 3.0  # a shape's deviation over the cloud's noise: scanners warp a surface more than they roughen it
 _SMOOTHEST = 0.1  # the same ratio: curvature passes for noise in sparse points, but never for more than this
 
-_SEED_BLUR = 0.45  # a blurrier cell is no piece of surface
+_SEED_BLUR = 0.65  # a blurrier cell is no piece of surface
 _MOST_BLUR = 0.7  # and a blurrier normal says nothing
 _JITTER = 0.2  # the random share by which the seeds' order departs from that of their blur
 _FEWEST = 8  # points from which the kinds can be told at all
 _MOST_ROUNDS, _SETTLED = 20, 1.02  # growth ends when a round adds less than this
+_BOLD_BAND, _BOLD_COSINE = 2.0, 0.5  # a patch that is no shape tries once more, with twice the band and 60 degrees
+_AGREEING = 0.5  # of the free points in a shape's band: in foliage, most normals point elsewhere
 _THINNEST = 3.0  # a patch's width over its deviation: anything stouter is a line or a blob
 _QUOTA = 1 << 19  # points visited between looks at the clock
 _ROUND_WORK = 4096  # a competition takes as long as visiting so many points
@@ -69,28 +71,13 @@ def _grow_some(
     shapes: Array, found: int, owners: Array, affordable: int,
 ) -> tuple[int, int, int]:  # fmt: skip
     """Go on through the seeds. Return how many are done, how many shapes there are, and the points that were added."""
-    cosine, min_points, known_noise, key = rules
-    sample, homes = scratch(0.0, BLUR, SAMPLE), scratch(0, 2, SAMPLE)
     work = added = 0
     while done < len(seeds) and work < _QUOTA and added < affordable:
-        cell, shape, done = seeds[done], shapes[found], done + 1
+        cell, done = seeds[done], done + 1
         if patches.tried[cell] or 2 * count_bits(patches.free[cell]) <= count_bits(whole(cloud, cell)):
             continue
-        point = _start(cloud, cell, patches.free[cell], shape)
-        size, odds, width, most = 0, 0.0, 0.0, 0
-        for turn in range(_MOST_ROUNDS):
-            size, odds = _flood(cloud, patches, shape, cosine, cell, point, affordable - added)
-            work += size + _ROUND_WORK
-            if size < _FEWEST or turn == _MOST_ROUNDS - 1 or (width and size <= _SETTLED * most):
-                break
-            count, kind, most = _draw(cloud, patches, size, sample, homes), shape["kind"], max(most, size)
-            shape["noise"] = _mean_noise(cloud, homes[0, :count])
-            sigma, width = compete(kinds, shape, sample, count, scramble(key, done * _MOST_ROUNDS + turn))
-            ratio = 1.0 if known_noise else min(max(sigma / shape["noise"], _SMOOTHEST), _ROUGHEST)
-            shape["sigma"], most = ratio * shape["noise"], most if kind == shape["kind"] else 0
-            cell, point = _anchor(cloud, shape, cosine, homes, count)
-        real = odds > DECISIVE + math.log(len(cloud.reach)) and width > _THINNEST * shape["sigma"]
-        accepted = real and size >= min_points
+        size, accepted, effort = _grow(cloud, patches, kinds, rules, cell, shapes[found], affordable - added)
+        work += effort
         for cell in patches.visited[1 : patches.visited[0] + 1]:
             mask = patches.taken[cell]
             patches.tried[cell] |= 2 * count_bits(mask) > count_bits(patches.free[cell])
@@ -99,6 +86,42 @@ def _grow_some(
                 patches.free[cell], mask = patches.free[cell] & ~mask, mask & (mask - 1)
         found, added = found + accepted, added + accepted * size
     return done, found, added
+
+
+@kernel
+def _grow(
+    cloud: Cloud, patches: Patches, kinds: Array, rules: tuple[float, int, bool, int], seed: int, shape: Array, most: int
+) -> tuple[int, bool, int]:  # fmt: skip
+    """Grow one shape. Return its patch's size, whether it counts as a shape, and the work done."""
+    cosine, min_points, known_noise, key = rules
+    sample, homes = scratch(0.0, BLUR, SAMPLE), scratch(0, 2, SAMPLE)
+    cell, point = seed, _start(cloud, seed, patches.free[seed], shape)
+    size, real, width, largest, work, bold, ventured = 0, False, 0.0, 0, 0, False, False
+    for turn in range(_MOST_ROUNDS):
+        size, beyond_chance = _flood(
+            cloud, patches, shape, min(cosine, _BOLD_COSINE) if bold else cosine, cell, point, most
+        )
+        real = beyond_chance and size >= min_points and width > _THINNEST * shape["sigma"] and not bold
+        work, settled = work + size + _ROUND_WORK, size <= _SETTLED * largest and not bold
+        if size < _FEWEST or turn == _MOST_ROUNDS - 1 or (settled and (real or ventured)):
+            break
+        if settled:  # a few sparse points may bend too little to show it, so look once farther round
+            shape["sigma"], bold, ventured, largest = _BOLD_BAND * shape["sigma"], True, True, 0
+            continue
+        count, kind = _draw(cloud, patches, size, sample, homes), shape["kind"]
+        shape["noise"] = _typical_noise(cloud, homes[0, :count])
+        sigma, width = compete(kinds, shape, sample, count, scramble(key, seed * _MOST_ROUNDS + turn), GROWING)
+        ratio = 1.0 if known_noise else min(max(sigma / shape["noise"], _SMOOTHEST), _ROUGHEST)
+        shape["sigma"], largest = (
+            ratio * shape["noise"],
+            max(largest, size) if kind == shape["kind"] and not bold else 0,
+        )
+        (cell, point), bold = _anchor(cloud, shape, cosine, homes, count), False
+    if real and shape["kind"] != PLANE:
+        kind, count = shape["kind"], _draw(cloud, patches, size, sample, homes)
+        sigma, _ = compete(kinds, shape, sample, count, key, GROWN)
+        shape["sigma"] = shape["sigma"] if known_noise or kind == shape["kind"] else sigma
+    return size, real, work
 
 
 @inline
@@ -121,7 +144,7 @@ def _anchor(cloud: Cloud, shape: Array, cosine: float, homes: Array, count: int)
     """A cell and a lane from which to flood again: the first of the sample that still lies well on the shape."""
     for index in range(count):
         misfit, agreement, _ = compare_cell(shape, cloud, homes[0, index])
-        good = bits((misfit < 0.5) & (agreement >= cosine)) & whole(cloud, homes[0, index])
+        good = bits((abs(misfit) < 0.5) & (agreement >= cosine)) & whole(cloud, homes[0, index])
         if good >> homes[1, index] & 1 and 2 * count_bits(good) > count_bits(whole(cloud, homes[0, index])):
             return homes[0, index], homes[1, index]
     return homes[0, 0], homes[1, 0]
@@ -130,10 +153,10 @@ def _anchor(cloud: Cloud, shape: Array, cosine: float, homes: Array, count: int)
 @kernel
 def _flood(
     cloud: Cloud, patches: Patches, shape: Array, cosine: float, source: int, point: int, most: int
-) -> tuple[int, float]:
-    """Take the patch that is connected to one point. Return its size, and its odds against chance.
+) -> tuple[int, bool]:
+    """Take the patch that is connected to one point. Return its size, and whether it is beyond chance.
 
-    By chance, as many of the points around it would lie just outside the band as inside.
+    By chance, the free points around it would be as dense just outside the band as inside, on one side at least.
     """
     agreeing, taken, fresh, visited, queue = (
         patches.agreeing,
@@ -145,18 +168,18 @@ def _flood(
     for cell in visited[1 : visited[0] + 1]:
         agreeing[cell], taken[cell], fresh[cell] = -1, 0, 0
     queue[0], fresh[source] = source, 1 << point
-    head, tail, size, cells, inside, around = 0, 1, 0, 0, 0, 0
+    head, tail, size, cells, inside, above, below = 0, 1, 0, 0, 0, 0, 0
     while head != tail and size < most:
         cell, head = queue[head], (head + 1) % len(queue)
         steps, fresh[cell] = np.int64(fresh[cell]), 0
         for other in cloud.links[cloud.link_starts[cell] : cloud.link_starts[cell + 1]]:
             if agreeing[other] < 0:
                 misfit, agreement, blur = compare_cell(shape, cloud, other)
-                agreeing[other] = (
-                    bits((misfit <= 1) & (agreement >= cosine) & (blur < _MOST_BLUR)) & patches.free[other]
-                )
-                inside += count_bits(bits(misfit <= 1) & whole(cloud, other))
-                around += count_bits(bits(misfit <= 2) & whole(cloud, other))
+                free, within = patches.free[other], bits(abs(misfit) <= 1) & patches.free[other]
+                agreeing[other] = within & bits((agreement >= cosine) & (blur < _MOST_BLUR))
+                inside += count_bits(within)
+                above += count_bits(bits(abs(misfit - 1.5) < 0.5) & free)
+                below += count_bits(bits(abs(misfit + 1.5) < 0.5) & free)
                 visited[cells + 1], cells = other, cells + 1
             waiting = agreeing[other] & ~taken[other]
             reached = waiting & within_gap(cloud, other, cell, steps) if waiting else 0
@@ -167,7 +190,8 @@ def _flood(
                 fresh[other] |= reached
                 size += count_bits(reached)
     visited[0] = cells
-    return size, binomial_odds(float(inside), float(around), 0.5)
+    odds = binomial_odds(float(inside), float(inside + 2 * max(above, below)), 0.5) - math.log(len(cloud.reach))
+    return size, odds > DECISIVE and size > _AGREEING * inside
 
 
 @inline
@@ -187,8 +211,8 @@ def _draw(cloud: Cloud, patches: Patches, size: int, sample: Array, homes: Array
 
 
 @inline
-def _mean_noise(cloud: Cloud, cells: Array) -> float:
+def _typical_noise(cloud: Cloud, cells: Array) -> float:
     noise = 0.0
     for cell in cells:
-        noise += cloud.noise[cell]
-    return noise / len(cells)
+        noise += math.log(cloud.noise[cell])
+    return math.exp(noise / len(cells))

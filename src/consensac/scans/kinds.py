@@ -11,7 +11,7 @@ from consensac.models.shapes.cylinder import Cylinder
 from consensac.models.shapes.plane import UNBOUNDED, Plane
 from consensac.models.shapes.sphere import Sphere
 from consensac.numerics.kernel import inline
-from consensac.numerics.lanes import Lanes, Vector
+from consensac.numerics.lanes import Lanes, Vector, maximum, minimum, splat, where
 from consensac.numerics.memory import Array, head, load_columns
 from consensac.numerics.vectors import along, minus, times
 from consensac.scans.cloud import BLUR, COLUMNS, NORMAL, Cloud
@@ -23,6 +23,7 @@ SIZE = Cone.formulas.size
 
 BAND = 3.5  # deviations on either side of a shape: Gaussian noise leaves one point in 2,000 outside
 _WIDEST_BAND = 3.0  # times a shape's usual band, where the scan is noisiest: rougher still is clutter
+_SHARP = 0.25  # around a blurrier point, roughness is an edge or foliage and not the scanner's noise
 
 _LENGTHS = (3, 4), (0, 4), (6, 9), (6, 9)  # the range of each kind's parameters that are lengths
 _ANY_RADIUS = np.array([0, math.inf, 0, 0, 0, 0])
@@ -71,34 +72,38 @@ _off_plane, _off_sphere, _off_cylinder, _off_cone = (model.formulas.residual for
 
 
 @inline
+def signed_residual(kind: int, parameters: Array, points: Vector) -> Lanes:
+    if kind == PLANE:
+        return _off_plane(head(parameters, 4), (), points)[0]
+    if kind == SPHERE:
+        return _off_sphere(head(parameters, 4), (), points)[0]
+    if kind == CYLINDER:
+        return _off_cylinder(head(parameters, 9), (), points)[0]
+    return _off_cone(head(parameters, SIZE), (), points)[0]
+
+
+@inline
 def distance(shape: Array, points: Vector) -> Lanes:
     """Signed, in the cloud's unit."""
-    local, parameters = times(minus(points, head(shape["origin"][:], 3)), 1 / shape["scale"]), shape["parameters"][:]
-    if shape["kind"] == PLANE:
-        return _off_plane(head(parameters, 4), (), local)[0] * shape["scale"]
-    if shape["kind"] == SPHERE:
-        return _off_sphere(head(parameters, 4), (), local)[0] * shape["scale"]
-    if shape["kind"] == CYLINDER:
-        return _off_cylinder(head(parameters, 9), (), local)[0] * shape["scale"]
-    return _off_cone(head(parameters, SIZE), (), local)[0] * shape["scale"]
+    local = times(minus(points, head(shape["origin"][:], 3)), 1 / shape["scale"])
+    return signed_residual(shape["kind"], shape["parameters"][:], local) * shape["scale"]
 
 
 @inline
-def noisiness(shape: Array, noise: float) -> float:
-    """How much wider a shape's band is where the cloud has this noise, as it has more at long range."""
-    return min(max(noise / shape["noise"], 1.0), _WIDEST_BAND)
+def compare(shape: Array, points: Vector, normals: Vector, noise: Lanes) -> tuple[Lanes, Lanes]:
+    """The points' signed distances from a shape in half widths of its band, and the cosines between the two's normals.
 
-
-@inline
-def compare(shape: Array, points: Vector, normals: Vector, noise: float) -> tuple[Lanes, Lanes]:
-    """The points' distances from a shape in half widths of its band, and the cosines between the two's normals."""
-    band, off = BAND * shape["sigma"] * noisiness(shape, noise), distance(shape, points)
-    return abs(off) * (1 / band), abs(distance(shape, along(points, normals, band)) - off) * (1 / band)
+    The band widens with the cloud's `noise` at the points, which grows with their range.
+    """
+    noisiness = minimum(maximum(splat(points[0], 1 / shape["noise"]) * noise, 1), _WIDEST_BAND)
+    band, off = BAND * shape["sigma"] * noisiness, distance(shape, points)
+    return off / band, abs(distance(shape, along(points, normals, band)) - off) / band
 
 
 @inline
 def compare_cell(shape: Array, cloud: Cloud, cell: int) -> tuple[Lanes, Lanes, Lanes]:
     """`compare` for a cell's points, and their normals' blur."""
     columns = load_columns(cloud.table, cloud.starts[cell], COLUMNS)
-    misfit, cosine = compare(shape, columns[0:NORMAL], columns[NORMAL:BLUR], cloud.noise[cell])
+    noise = where(columns[BLUR] < _SHARP, cloud.noise[cell], 0)
+    misfit, cosine = compare(shape, columns[0:NORMAL], columns[NORMAL:BLUR], noise)
     return misfit, cosine, columns[BLUR]

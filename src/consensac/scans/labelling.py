@@ -54,7 +54,7 @@ def _choose(
         for label in candidates[:count]:
             misfit, agreement, blur = compare_cell(shapes[label - 1], cloud, cell)
             held = _owned(cloud, owners, cell, label)
-            fitting = bits((misfit <= RIM) & (agreement >= cosine - _SLACK * blur)) & whole(cloud, cell)
+            fitting = bits((abs(misfit) <= RIM) & (agreement >= cosine - _SLACK * blur)) & whole(cloud, cell)
             reached = held
             for other in neighbours:
                 if fitting & ~reached:
@@ -130,7 +130,7 @@ def _nearest_shapes(
             found[start : start + CELL] = 0
             for label in candidates[:count]:
                 misfit, agreement = compare(shapes[label - 1], columns[0:3], columns[3:6], cloud.noise[cells[index]])
-                misfit = where(agreement < cosine, np.inf, misfit)
+                misfit = where(agreement < cosine, np.inf, abs(misfit))
                 mask, lowest = bits(misfit < lowest), minimum(misfit, lowest)
                 while mask:
                     found[start + lowest_bit(mask)], mask = label, mask & (mask - 1)

@@ -10,16 +10,19 @@ from consensac.numerics.lanes import minimum, total
 from consensac.numerics.memory import Array, load_columns, scratch
 from consensac.scans.clock import Clock
 from consensac.scans.cloud import BLUR, NORMAL, Cloud
-from consensac.scans.competition import SAMPLE, compete
-from consensac.scans.kinds import compare, distance
+from consensac.scans.competition import GROWN, SAMPLE, compete
+from consensac.scans.kinds import PLANE, compare, distance
 from consensac.scans.members import Members, evenly, group
 from consensac.scans.partition import CELL
 from consensac.scans.settings import Settings
 
-_SHADOW = 0.5  # of the smaller piece's radius: the gap that two pieces may have, where none is given
-_ASTRAY = 3.0  # bands: a piece that lies farther from a larger one's shape, on average, is not worth a joint fit
-_WORSE = 1.4  # the most that a joint shape's deviation may exceed those of the two, over all their points
+# Where no gap is given, two pieces may be apart by this share of the smaller one's radius. Round ones may also be apart by
+# their radius of curvature, as a cup's near side and far side are: to share an axis by chance is rarer than to share a plane.
+_SHADOW = 0.2
+_ASTRAY = 6.0  # bands: a piece that lies farther from a larger one's shape, on average, is not worth a joint fit
+_WORSE = 1.6  # the most that a joint shape's deviation may exceed those of the two, over all their points
 _WORSE_ALONE = 2.5  # and over the smaller piece's points alone, which hardly count in the first test
+_WARP = 0.01  # of the width, allowed on top where the pieces meet without a step: a crease of about two degrees
 _WITNESSES = 1 << 14  # points of a piece that serve to measure a gap
 _BATCH = 256  # shapes whose neighbours are sought at once
 
@@ -30,7 +33,7 @@ def merge(cloud: Cloud, shapes: Array, owners: Array, kinds: Array, settings: Se
     sizes, heirs = np.diff(members.starts), np.arange(len(shapes), dtype=np.int32)
     centres, radii, probes = _survey(cloud, members)
     cells = np.searchsorted(cloud.starts, probes[:, CELL // 2], "right") - 1
-    gaps = np.maximum(cloud.gap[cells], 0 if settings.max_gap else _SHADOW * radii)
+    gaps = cloud.gap[cells] if settings.max_gap else np.maximum(cloud.gap[cells], _shadows(shapes, kinds, radii))
     index, order = cKDTree(centres), np.argsort(-sizes, kind="stable")
     pieces: dict[int, list[int]] = {}
 
@@ -49,13 +52,27 @@ def merge(cloud: Cloud, shapes: Array, owners: Array, kinds: Array, settings: Se
             large, small = sorted(heirs[pair].tolist(), key=lambda shape: -sizes[shape])
             if large == small or not clock.allows("merging", first / len(shapes)):
                 continue
-            if _touch(cloud, members.of(pair[0]), members.of(pair[1]), gaps[pair].min()):
-                joint = shapes[[large]]
-                if _fit_both(cloud, kinds, joint[0], shapes[small], points_of(large), points_of(small), settings):
-                    shapes[large], sizes[large] = joint[0], sizes[large] + sizes[small]
-                    pieces[large] = pieces.get(large, [large]) + pieces.pop(small, [small])
-                    heirs[pieces[large]] = large
+            more, fewer = sorted(pair.tolist(), key=lambda piece: -len(members.of(piece)))
+            seam = _seam(cloud, members.of(more), members.of(fewer), gaps[pair].min())
+            if not len(seam):
+                continue
+            step = _deviation_from(shapes[heirs[fewer]], cloud, seam)
+            joint = _joint_shape(
+                cloud, kinds, shapes[[large, small]], points_of(large), points_of(small), step, settings
+            )
+            if joint is not None:
+                shapes[large], sizes[large] = joint, sizes[large] + sizes[small]
+                pieces[large] = pieces.get(large, [large]) + pieces.pop(small, [small])
+                heirs[pieces[large]] = large
     return np.append(np.int32(0), heirs + 1)[owners] if pieces else owners
+
+
+def _shadows(shapes: Array, kinds: Array, radii: Array) -> Array:
+    """A round kind's last length is its radius or, for a cone, about that at its seed."""
+    curvature = (
+        abs(shapes["parameters"][np.arange(len(shapes)), kinds["last_length"][shapes["kind"]] - 1]) * shapes["scale"]
+    )
+    return np.where(shapes["kind"] == PLANE, _SHADOW * radii, curvature.clip(_SHADOW * radii, radii))
 
 
 @kernel(allocates=True)
@@ -88,35 +105,48 @@ def _alike(cloud: Cloud, shapes: Array, sizes: Array, probes: Array, pairs: Arra
                 table[column, probe] = cloud.table[column, probes[small, probe]]
         columns = load_columns(table, 0, BLUR)
         misfit, agreement = compare(shapes[large], columns[0:NORMAL], columns[NORMAL:BLUR], shapes[small]["noise"])
-        alike[index] = total(misfit) < _ASTRAY * CELL and total(minimum(agreement, 1)) > cosine * CELL
+        alike[index] = total(abs(misfit)) < _ASTRAY * CELL and total(minimum(agreement, 1)) > cosine * CELL
     return alike
 
 
-def _touch(cloud: Cloud, some: Array, others: Array, gap: float) -> bool:
-    few, many = (cloud.table[:3, evenly(points, _WITNESSES)].T for points in sorted((some, others), key=len))
-    many = many[((many > few.min(axis=0) - gap) & (many < few.max(axis=0) + gap)).all(axis=1)]
-    return bool(np.isfinite(cKDTree(few, balanced_tree=False).query(many, distance_upper_bound=gap)[0]).any())
+def _seam(cloud: Cloud, many: Array, few: Array, gap: float) -> Array:
+    """The points of the larger piece that come nearest to the smaller, if any are within the gap."""
+    many, others = evenly(many, _WITNESSES), cloud.table[:3, evenly(few, _WITNESSES)].T
+    positions = cloud.table[:3, many].T
+    near = ((positions > others.min(axis=0) - gap) & (positions < others.max(axis=0) + gap)).all(axis=1)
+    distances, _ = cKDTree(others, balanced_tree=False).query(positions[near], distance_upper_bound=gap)
+    nearest = np.argsort(distances)[: 2 * CELL]
+    return many[near][nearest[np.isfinite(distances[nearest])]]
 
 
-def _fit_both(
-    cloud: Cloud, kinds: Array, joint: Array, small: Array, many: Array, few: Array, settings: Settings
-) -> bool:
-    """Refit the larger piece's shape to the points of both, and say whether it fits them about as well as their own."""
-    share = len(few) / (len(many) + len(few))
+def _joint_shape(
+    cloud: Cloud, kinds: Array, both: Array, many: Array, few: Array, step: float, settings: Settings
+) -> Array | None:
+    """The shape of two pieces' points, if it fits them about as well as their own. The larger piece comes first."""
+    (joint, small), share = both, len(few) / (len(many) + len(few))
     from_few = math.ceil(share * SAMPLE)
     points = np.append(evenly(many, SAMPLE - from_few), evenly(few, from_few))
     sample = np.zeros((BLUR, SAMPLE))
     sample[:, : len(points)] = cloud.table[:BLUR, points]
     apart = (1 - share) * joint["sigma"] + share * small["sigma"]
-    sigma, _ = compete(kinds, joint, sample, len(points), settings.key)
+    sigma, width = compete(kinds, joint, sample, len(points), settings.key, GROWN)
     joint["noise"] += share * (small["noise"] - joint["noise"])
-    joint["sigma"] = joint["sigma"] if settings.noise else max(sigma, apart)
-    alone = _deviation_from(joint, cloud.table[:BLUR].take(np.resize(evenly(few, SAMPLE), SAMPLE), axis=1))
-    return sigma <= _WORSE * apart and alone <= _WORSE_ALONE * max(small["sigma"], apart)
+    joint["sigma"] = settings.noise or max(sigma, apart)
+    warp = _WARP * width if step < _WORSE_ALONE * apart and not settings.noise else 0.0
+    alone = _deviation_from(joint, cloud, evenly(few, SAMPLE))
+    return (
+        joint
+        if sigma <= _WORSE * apart + warp and alone <= _WORSE_ALONE * (max(small["sigma"], apart) + warp)
+        else None
+    )
+
+
+def _deviation_from(shape: Array, cloud: Cloud, points: Array) -> float:
+    return _root_mean_square(shape, cloud.table[:3].take(np.resize(points, SAMPLE), axis=1))
 
 
 @kernel
-def _deviation_from(shape: Array, table: Array) -> float:
+def _root_mean_square(shape: Array, table: Array) -> float:
     squares = 0.0
     for start in range(0, table.shape[1], CELL):
         off = distance(shape, load_columns(table, start, 3))

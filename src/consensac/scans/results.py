@@ -28,8 +28,9 @@ class ShapeFit(Fit[Any]):
     rows
         The indices of its points.
     extent
-        For a plane, `corners` and `area`. For a cylinder or a cone, `start` and `end` on the axis, `length`,
-        `start_radius` and `end_radius`. For a sphere, the `direction` and `half_angle` of the cap that was seen.
+        For a plane, the `corners`, `area` and `centroid` of its outline. For a cylinder or a cone, `start` and `end`
+        on the axis, `length`, `start_radius` and `end_radius`.
+        For a sphere, the `direction` and `half_angle` of the cap that was seen.
     sigma, threshold
         The root mean square of its points' distances from it, and the largest.
     inliers, residuals

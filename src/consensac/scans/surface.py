@@ -14,7 +14,7 @@ from consensac.scans.cloud import BLUR, NEAREST, NORMAL, Cloud, position
 from consensac.scans.partition import CELL
 
 # Over a cell's reach. The narrowest keeps clear of edges; the widest spans noise, and the space between scan lines.
-_RADII = 0.45, 0.7, 1.3
+_RADII = 0.3, 0.45, 0.7, 1.3
 _FEWEST = 3.0  # the weight that a plane's own three parameters use up
 _SLENDER = 0.005  # of the longest variance, added to the least: one scan line and its range noise are no surface
 _FINEST_NOISE = 0.005  # of the reach: rounded coordinates are exact in places, with steps between
@@ -65,7 +65,7 @@ def _estimate_normals(cloud: Cloud, first: int, stop: int, roughness: Array, blu
                 around[0, count], around[1, count], around[2, count] = position(table, point)
                 count += 1
         start, size = cloud.starts[cell], cloud.starts[cell + 1] - cloud.starts[cell]
-        normal, blur, variance, radius = (zero, zero, zero + 1), zero + 1, zero, zero + _RADII[0]
+        normal, blur, variance = (zero, zero, zero + 1), zero + 1, zero
         for share in _RADII:
             scatter, weight = _scatter(load_columns(table, start, 3), around, count, share * cloud.reach[cell])
             axis, (least, middle, most) = principal_variances(scatter)
@@ -74,7 +74,6 @@ def _estimate_normals(cloud: Cloud, first: int, stop: int, roughness: Array, blu
             better = flatness < blur
             normal, blur = either(better, axis, normal), where(better, flatness, blur)
             variance = where(better | (blur >= 1), least, variance)
-            radius = where(better & (blur < 1), share, radius)
         roughness[cell] = blurs[cell] = 0.0
         for index in range(size):
             for column in range(3):
