@@ -16,7 +16,7 @@ class Truth:
 
 
 def surface(rng, kind, count, whole=True):
-    """Evenly spread points within about one unit of the origin, and the size. A scanner sees only half of most things."""
+    """Evenly spread points within about one unit of the origin, and the size. A scanner sees half of most things."""
     turns, heights = rng.uniform(0, (2 if whole else 1) * np.pi, count), rng.uniform(-1, 1, count)
     if kind == "plane":
         return np.c_[rng.uniform(-1, 1, count) * rng.uniform(0.5, 1), heights, np.zeros(count)], 0.0
@@ -70,3 +70,12 @@ def faults(found, truths):
         ):
             wrong.append(f"the size of a {truth.kind} of {counts.sum()}")
     return wrong + [f"an extra {fit}" for label, fit in enumerate(found.fits, 1) if label not in matched]
+
+
+def explained(labels, objects, faces=4):
+    """The mean share of an object's points in its largest few shapes, of those that lie on it by four fifths."""
+    counts = np.zeros((labels.max() + 1, objects.max() + 1))
+    np.add.at(counts, (labels, objects), 1)
+    sizes = counts.sum(axis=0)
+    own = np.where(counts >= 0.8 * counts.sum(axis=1, keepdims=True), counts, 0)[1:]
+    return np.mean(np.sort(own, axis=0)[-faces:].sum(axis=0)[sizes > 0] / sizes[sizes > 0])

@@ -22,6 +22,7 @@ TRUE_FIELDS = {
     "ellipse": {"semi_axes": [3, 2]},
     "sphere": {"center": examples.T, "radius": 2},
     "cylinder": {"radius": 1},
+    "cone": {"half_angle": np.arctan(0.5)},
     "linear": {"coef": examples.T[:2], "intercept": 1},
 }
 CASES = [(kind, 2) for kind in MODELS] + [(kind, 3) for kind in ("translation", "rigid", "affine", "line")]

@@ -14,13 +14,16 @@ from consensac.numerics.memory import Array
 
 _MOST_LEVELS = 12  # planes that may lie above the ground, each with more points
 _CLEARANCE = 3.0  # thresholds: a plane that comes nearer to the one above is a dip or a slope of the same ground
-_FOOTPRINT = 0.2  # of the area of the plane above: anything smaller is a pit, or a reflection
+_FOOTPRINT, _SUPPORT = (
+    0.2,
+    0.05,
+)  # of the area and the inliers of the plane above: anything smaller is a pit, or a reflection
 _CORE = 0.05, 0.95  # the quantiles between which a plane's area is measured, so that strays in line with it add nothing
 _PICKS = 4096  # inliers that measure it
 
 
 def find_ground(model: Plane, points: Array, **keywords: Unpack[Keywords]) -> Fit[FittedPlane]:
-    """Fit the best plane, then the best among the points below that, and so on down. The model holds the normal upward."""
+    """Fit the best plane, then the best among the points below that, and so on down. `model` holds the normal up."""
     start, limit = time.perf_counter(), keywords.get("time_limit")
     ground = level = find(model, points, **keywords)
     below = points.astype(np.float64)
@@ -33,7 +36,7 @@ def find_ground(model: Plane, points: Array, **keywords: Unpack[Keywords]) -> Fi
                 return replace(ground, reason="the time limit was reached before all lower planes were tried")
         below[~(_heights(level.candidate, below) < -level.threshold)] = np.nan  # the rows keep their quality
         level = find(model, below, **keywords)
-        if level and (not ground or _lies_under(level, ground, points)):
+        if level and _lies_under(level, ground, points):
             ground = level
     if not ground:
         return ground
@@ -48,12 +51,25 @@ def _heights(plane: FittedPlane | None, points: Array) -> Array:
 
 
 def _lies_under(lower: Fit[FittedPlane], upper: Fit[FittedPlane], points: Array) -> bool:
-    low, high = (points[fit.inliers][:: fit.inliers.sum() // _PICKS + 1].astype(np.float64) for fit in (lower, upper))
+    """Whether a plane is large, and clear of the one above. A slice of a wall has no width."""
+    low = _some_inliers(lower, points)
+    sides = _sides(low)
+    if sides.min() < _CLEARANCE * lower.threshold:
+        return False
+    if not upper:
+        return True
+    high = _some_inliers(upper, points)
     clearance = min(np.median(_heights(lower.model, high)), -np.median(_heights(upper.model, low)))
-    return bool(clearance > _CLEARANCE * upper.threshold and _area(low) > _FOOTPRINT * _area(high))
+    large = sides.prod() > _FOOTPRINT * _sides(high).prod() and lower.inliers.sum() > _SUPPORT * upper.inliers.sum()
+    return bool(large and clearance > _CLEARANCE * upper.threshold)
 
 
-def _area(points: Array) -> float:
+def _some_inliers(fit: Fit[FittedPlane], points: Array) -> Array:
+    return points[fit.inliers][:: fit.inliers.sum() // _PICKS + 1].astype(np.float64)
+
+
+def _sides(points: Array) -> Array:
+    """The length and the width of flat points."""
     centred = points - points.mean(axis=0)
     low, high = np.quantile(centred @ np.linalg.svd(centred, full_matrices=False)[2][:2].T, _CORE, axis=0)
-    return float(np.prod(high - low))
+    return high - low

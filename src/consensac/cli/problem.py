@@ -31,7 +31,7 @@ class Problem:
     def solve(self, multiple: bool) -> Outcome:
         """Find the best model, or every instance of it."""
         if self.ground:
-            return Outcome.of_fit(consensac.find_plane(*self.arrays, **self.ground, **self.keywords))
+            return Outcome.of_fit(consensac.find_plane(self.arrays[0], **self.ground, **self.keywords))
         if multiple:
             return Outcome.of_instances(consensac.find_multiple(self.model, *self.arrays, **self.keywords))
         return Outcome.of_fit(consensac.find(self.model, *self.arrays, **self.keywords))

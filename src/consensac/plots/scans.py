@@ -6,31 +6,41 @@ from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
-from matplotlib.colors import hsv_to_rgb
+from matplotlib.colors import to_rgb
 from matplotlib.lines import Line2D
 
 from consensac.io.output import StrPath
 from consensac.plots import saved_figure
+from consensac.plots.fits import INSTANCE_COLOURS
 from consensac.scans.members import evenly
 from consensac.scans.results import ShapeFit, Shapes
 
 _MAX_POINTS, _FEWEST_POINTS = 120_000, 100  # drawn in all, and of each shape
 _MAX_DRAWN, _MAX_NAMED = 200, 20  # shapes, the largest first
 _OUTLIER_GREY = 0.75
-_GOLDEN = (math.sqrt(5) - 1) / 2  # of a turn between hues: each new one falls in the widest gap left
-_SHADES = (0.95, 0.85), (0.9, 0.55), (0.5, 0.95)  # saturation and value, in turn, for hues that come close
+_COLOURS = 64  # then they repeat: no eye tells more apart
+_SENSITIVITY = np.sqrt([2, 4, 3])  # of the eye to red, green and blue, roughly
+_LEAST_CHROMA, _LIGHTEST = 0.3, 0.8  # a shape must not look like the outliers, or like the paper
 _STRAYS = 0.002  # the share of the points that may lie outside a view, on each side
 _TURN, _TILT = math.radians(30), math.radians(35)  # of the oblique view
-_WIDTH, _CAPTIONS = 16.0, 2.0  # inches
+_WIDTH, _CAPTIONS = 16.0, 2.8  # inches
 _PROPORTIONS = 0.12, 1.2  # the limits of a panel's height over its width
 _ARC_POINTS = 49
 
 
 def label_colours(count: int) -> np.ndarray:
-    """Red, green and blue from 0 to 1: grey for label 0, and then a colour for each shape."""
-    indices = np.arange(count)
-    hues, shades = (0.58 + _GOLDEN * indices) % 1, np.array(_SHADES)[indices // 5 % len(_SHADES)]
-    return np.vstack([np.full(3, _OUTLIER_GREY), hsv_to_rgb(np.column_stack([hues, shades]))])
+    """Red, green and blue from 0 to 1: grey for label 0, and then a colour for each shape.
+
+    Each is the one farthest from all before it (Glasbey et al. 2007).
+    """
+    grid = np.mgrid[0:1:11j, 0:1:11j, 0:1:11j].reshape(3, -1).T
+    grid = grid[(np.ptp(grid, axis=1) > _LEAST_CHROMA) & (grid @ _SENSITIVITY**2 < _LIGHTEST * (_SENSITIVITY**2).sum())]
+    colours, distances = [np.full(3, _OUTLIER_GREY), *map(to_rgb, INSTANCE_COLOURS[:4])], np.full(len(grid), np.inf)
+    for index in range(_COLOURS):
+        distances = np.minimum(distances, np.linalg.norm((grid - colours[index]) * _SENSITIVITY, axis=1))
+        if index == len(colours) - 1:
+            colours.append(grid[distances.argmax()])
+    return np.array(colours)[np.append(0, 1 + np.arange(count) % _COLOURS)]
 
 
 def save_shapes_picture(path: StrPath, points: np.ndarray, shapes: Shapes, up: np.ndarray, title: str) -> None:

@@ -16,9 +16,11 @@ NEAREST = 12  # cells in a neighbourhood, its own among them: about 130 points
 NORMAL, BLUR, COLUMNS = 3, 6, 7  # of `Cloud.table`
 
 _FINEST_CELL = 8.0  # deviations of the noise: a smaller box would hold a blob, and no piece of surface
-_PROBES, _PROBE_POINTS = 64, 32  # places at which the noise is read first, and the points read at each scale
-_FLAT = 0.04  # a window is flat if its least variance is this share of the next
-_QUIET = 0.1  # the quantile of the probes that counts: the others may lie on edges, or in foliage
+_PROBES = 64  # places at which the noise is read first
+_WINDOW, _NEAR = 256, 32  # points drawn around each, ever more sparsely, and the nearest of those, which are read
+_FLAT = 0.08  # they are flat if their least variance is this share of the next
+_LEAP = 2.0  # a probe that widens so much at one step has left its object: any three clumps look flat
+_QUIET = 0.04  # the quantile of the probes that counts: the others may lie on edges, or in foliage
 
 
 class Cloud(NamedTuple):
@@ -41,16 +43,23 @@ def cell_starts(tree: Partition, noise: float | None, max_gap: float | None) -> 
 
 def _least_noise(tree: Partition) -> float:
     """The thickness of the surfaces where they are thinnest, each at the first scale at which it looks flat."""
-    count, window = len(tree.rows), _PROBE_POINTS
-    thickness = np.full(_PROBES, np.inf)
-    while window <= count // 8:  # a scene may be flat as a whole, however fine its parts
-        firsts = np.linspace(0, count - window, _PROBES).astype(int)
-        probes = tree.positions[:, firsts[:, None] + np.arange(0, window, window // _PROBE_POINTS)].astype(float)
-        probes -= probes.mean(axis=2, keepdims=True)
-        least, middle, _ = np.linalg.eigvalsh(np.einsum("ipk,jpk->pij", probes, probes) / _PROBE_POINTS).T
-        flat = (least < _FLAT * middle) & np.isinf(thickness)
-        thickness[flat] = np.sqrt(abs(least[flat]))
-        window *= 4
+    count, window = len(tree.rows), _WINDOW
+    thickness, places = np.full(_PROBES, np.inf), np.linspace(0, count - 1, _PROBES).astype(int)
+    radii, rough = np.full(_PROBES, np.inf), np.arange(_PROBES)
+    while window <= count // 4 and len(rough):  # a scene may be flat as a whole, however fine its parts
+        firsts = (places[rough] - window // 2).clip(0, count - window)
+        around = tree.positions[:, firsts[:, None] + np.arange(0, window, window // _WINDOW)].astype(float)
+        distances = np.square(around - tree.positions[:, places[rough], None]).sum(axis=0)
+        order = distances.argsort()
+        near, radius = (
+            np.take_along_axis(around, order[None, :, :_NEAR], axis=2),
+            np.sqrt(distances[np.arange(len(rough)), order[:, _NEAR]]),
+        )
+        near -= near.mean(axis=2, keepdims=True)
+        least, middle, _ = np.linalg.eigvalsh(np.einsum("ipk,jpk->pij", near, near) / _NEAR).T
+        flat, unbroken = least < _FLAT * middle, radius < _LEAP * radii[rough]
+        thickness[rough], radii[rough] = np.where(flat & unbroken, np.sqrt(abs(least)), np.inf), radius
+        rough, window = rough[unbroken & ~flat], 2 * window
     quiet = np.sort(thickness)[int(_QUIET * _PROBES)]
     return float(quiet) if np.isfinite(quiet) else 0.0
 
@@ -72,7 +81,8 @@ def make_cloud(tree: Partition, bounds: Array, clock: Clock) -> tuple[Cloud, Arr
     for first, stop in clock.chunks("linking", cells, CELL):
         distances, nearest[first:stop] = index.query(centres[first:stop], range(1, count + 1))
         reach[first:stop] = distances[:, -1]
-    return Cloud(table, starts, *_both_ways(nearest), reach, np.empty_like(reach), np.empty_like(reach)), rows
+    links, link_starts = _both_ways(nearest)
+    return Cloud(table, starts, links, link_starts, reach, np.empty_like(reach), np.empty_like(reach)), rows
 
 
 @kernel

@@ -20,7 +20,7 @@ SAMPLE = 256  # points: enough to tell two deviations apart that differ by a ten
 
 
 class Margins(NamedTuple):
-    """No scanned surface is exact, so a curved kind always fits it better than a plane. To win, it must do so by a factor.
+    """The factor by which a curved kind must fit better than a plane: no scanned surface is exact, so it always does.
 
     A warped plane is a shallow piece of anything, so the factor rises as the shape's normals turn less.
     """
@@ -33,7 +33,6 @@ class Margins(NamedTuple):
 GROWING = Margins(1.03, 2.0, 0.08)  # a shape must be free to bend, or it would never see its whole arc
 GROWN = Margins(1.25, 10.0, 0.14)
 _TAPER = 1.25  # a cone's further margin, over a cylinder
-_UNWANTED = 2.0  # the further margin of a kind that was not asked for
 _FINEST = 0.02  # of the cloud's noise: differences in deviation below this are rounding
 _ROUNDS = 2  # of one minimal sample in each lane; nearly all of a patch's points are inliers
 _LARGEST_SAMPLE, _MOST_SOLUTIONS = 5, 2  # both are the cylinder's
@@ -51,7 +50,7 @@ def compete(kinds: Array, shape: Array, sample: Array, count: int, key: int, mar
     width = _reframe(kinds[shape["kind"]], shape, sample, count)
     band, finest = BAND * shape["sigma"] / shape["scale"], _FINEST * shape["noise"] / shape["scale"]
     fitted, deviations, squares = scratch(0.0, len(kinds), SIZE), scratch(np.inf, len(kinds)), scratch(0.0, SAMPLE)
-    winner, lowest = shape["kind"], np.inf
+    winner, lowest = PLANE, np.inf
     for index in range(len(kinds)):
         kind = kinds[index]
         if index == CONE != shape["kind"] and deviations[CYLINDER] * GROWING.least > deviations[PLANE]:
@@ -67,7 +66,7 @@ def compete(kinds: Array, shape: Array, sample: Array, count: int, key: int, mar
             margin *= min(
                 margins.least + margins.shallow**2 / _squared_turn(index, parameters, sample, count), margins.most
             )
-            margin *= (_TAPER if index == CONE else 1.0) * (1.0 if kind["wanted"] else _UNWANTED)
+            margin *= (_TAPER if index == CONE else 1.0) * kind["handicap"]
         cost = deviations[index] * margin
         if cost < lowest:
             winner, lowest = index, cost

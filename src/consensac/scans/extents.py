@@ -25,7 +25,7 @@ class Outline:
 
 @dataclass(frozen=True, eq=False)
 class Ends:
-    """The points on a cylinder's or a cone's axis between which it was seen, along its direction, and the radii there."""
+    """The stretch of a cylinder's or a cone's axis, in its direction, along which it was seen; and the radii there."""
 
     start: Array
     end: Array
@@ -52,7 +52,7 @@ def extent_of(kind: str, model: Any, points: Array) -> Outline | Ends | Cap:
         return Cap(direction, math.acos(np.clip((rays @ direction).min(), -1, 1)))
     anchor = model.point if kind == "cylinder" else model.apex
     heights = (points - anchor) @ model.direction
-    ends = np.array([heights.min(), heights.max()]).clip(None if kind == "cylinder" else 0)
+    ends = np.array([heights.min(), heights.max()]).clip(-np.inf if kind == "cylinder" else 0)
     radii = [model.radius] * 2 if kind == "cylinder" else (math.tan(model.half_angle) * ends).tolist()
     start, end = anchor + ends[:, None] * model.direction
     return Ends(start, end, float(ends[1] - ends[0]), *radii)

@@ -12,9 +12,10 @@ from consensac.numerics.memory import Array
 from consensac.public import public
 from consensac.scans.clock import Clock, OutOfTimeError, Progress
 from consensac.scans.cloud import cell_starts, make_cloud
+from consensac.scans.dense import label_the_rest
 from consensac.scans.growing import grow_shapes
-from consensac.scans.kinds import kind_table
-from consensac.scans.labelling import label_the_rest, relabel
+from consensac.scans.kinds import NAMES, kind_table
+from consensac.scans.labelling import relabel
 from consensac.scans.members import group, label_counts
 from consensac.scans.merging import merge
 from consensac.scans.partition import MISSING, first_occurrences, partition
@@ -71,10 +72,8 @@ def find_shapes(
     if progress is not None and not callable(progress):
         raise InputError(f"progress must be a function of a step's name and a share, not {progress!r}")
     key = Options(time_limit=time_limit, seed=seed).key()
-    settings, clock = (
-        Settings(checked_kinds(kinds), noise, max_gap, max_angle, min_points, key),
-        Clock(time_limit, progress),
-    )
+    settings = Settings(checked_kinds(kinds), noise, max_gap, max_angle, min_points, key)
+    clock = Clock(time_limit, progress)
     given = as_points(points, "points", 3)
     directions = None if normals is None else as_points(normals, "normals", 3)
     if directions is not None and len(directions) != len(given):
@@ -91,13 +90,14 @@ def find_shapes(
     except OutOfTimeError:
         return Shapes([], np.zeros(len(given), np.int32), missing, _LATE, complete=False)
 
-    table = kind_table(settings.kinds)
-    wanted = (table["wanted"][shapes["kind"]] > 0) & (label_counts(labels, len(shapes))[1:] >= min_points)
-    shapes, labels = _largest_first(shapes, wanted, np.append(labels, np.int32(0))[firsts])
+    asked_for = np.isin(NAMES, settings.kinds)[shapes["kind"]]
+    kept = asked_for & (label_counts(labels, len(shapes))[1:] >= min_points)
+    shapes, labels = _largest_first(shapes, kept, np.append(labels, np.int32(0))[firsts])  # `MISSING` reads the last
     members = group(labels, len(shapes))
-    refit(copy, members, shapes, table, *frame)
+    refit(copy, members, shapes, kind_table(settings.kinds), *frame)
     fits = [ShapeFit(shape, members.of(index), copy) for index, shape in enumerate(shapes)]
-    ended = f"no {'other ' * bool(fits)}patch of {min_points} points or more fits a {' or '.join(settings.kinds)}"
+    wanted = "a shape" if kinds is None else f"a {' or '.join(settings.kinds)}"
+    ended = f"no {'other ' * bool(fits)}patch of {min_points} points or more is {wanted}"
     return Shapes(fits, labels, missing, _LATE if clock.cut_short else ended, not clock.cut_short)
 
 
@@ -107,10 +107,10 @@ def _segment(
     """Label the given rows. Return the shapes, and the centre and the unit of the frame that they are in."""
     kinds = kind_table(settings.kinds)
     tree = partition(points, rows, clock)
-    frame, settings = (tree.centre, tree.unit), settings.in_units_of(tree.unit)
+    rows, frame, settings = tree.rows, (tree.centre, tree.unit), settings.in_units_of(tree.unit)
     bounds = cell_starts(tree, settings.noise, settings.max_gap)
     cloud, taking_part = make_cloud(tree, bounds, clock)
-    del tree  # a fifth of the memory
+    del tree  # its positions are a fifth of the memory
     blur = describe_surface(cloud, settings.noise, settings.max_gap, clock)
     if normals is not None:
         adopt_normals(cloud, taking_part, normals, blur, clock)
@@ -123,8 +123,8 @@ def _segment(
     return shapes, frame
 
 
-def _largest_first(shapes: Array, wanted: Array, labels: Array) -> tuple[Array, Array]:
+def _largest_first(shapes: Array, kept: Array, labels: Array) -> tuple[Array, Array]:
     order = np.argsort(-label_counts(labels, len(shapes))[1:], kind="stable")
-    order, renamed = order[wanted[order]], np.zeros(len(shapes) + 1, np.int32)
+    order, renamed = order[kept[order]], np.zeros(len(shapes) + 1, np.int32)
     renamed[order + 1] = np.arange(1, len(order) + 1)
     return shapes[order], renamed[labels]

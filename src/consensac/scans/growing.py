@@ -9,57 +9,51 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consensac.engine.odds import DECISIVE, binomial_odds
 from consensac.numerics.kernel import inline, kernel
 from consensac.numerics.lanes import bits, lowest_bit
 from consensac.numerics.memory import Array, scratch
 from consensac.numerics.random import scramble
 from consensac.scans.clock import Clock
-from consensac.scans.cloud import BLUR, NORMAL, Cloud, count_bits, whole, within_gap
+from consensac.scans.cloud import BLUR, NORMAL, Cloud, count_bits, whole
 from consensac.scans.competition import GROWING, GROWN, SAMPLE, compete
 from consensac.scans.kinds import PLANE, SHAPE, compare_cell
+from consensac.scans.patches import Patches, draw, flood, no_patches, settle
 from consensac.scans.settings import Settings
 
 _ROUGHEST = 3.0  # a shape's deviation over the cloud's noise: scanners warp a surface more than they roughen it
 _SMOOTHEST = 0.1  # the same ratio: curvature passes for noise in sparse points, but never for more than this
 
 _SEED_BLUR = 0.65  # a blurrier cell is no piece of surface
-_MOST_BLUR = 0.7  # and a blurrier normal says nothing
 _JITTER = 0.2  # the random share by which the seeds' order departs from that of their blur
 _FEWEST = 8  # points from which the kinds can be told at all
 _MOST_ROUNDS, _SETTLED = 20, 1.02  # growth ends when a round adds less than this
 _BOLD_BAND, _BOLD_COSINE = 2.0, 0.5  # a patch that is no shape tries once more, with twice the band and 60 degrees
-_AGREEING = 0.5  # of the free points in a shape's band: in foliage, most normals point elsewhere
-_THINNEST = 3.0  # a patch's width over its deviation: anything stouter is a line or a blob
+_THINNEST = 4.0  # a patch's width over its deviation: anything stouter is a line or a blob
 _QUOTA = 1 << 19  # points visited between looks at the clock
 _ROUND_WORK = 4096  # a competition takes as long as visiting so many points
-_FINISHING = 1.0  # growing, merging, labelling and refitting a point, over the time it took to prepare it
+_GROWING, _FINISHING = 0.5, 0.3  # the time to grow a shape over a point, and to label it, over the time to prepare it
 
 
-class Patches(NamedTuple):
-    """What is known of each cell while shapes grow. All but the last three are masks of the cell's points."""
+class Rules(NamedTuple):
+    """The settings, as kernels take them."""
 
-    free: Array  # in no shape yet
-    agreeing: Array  # free, and in agreement with the growing shape
-    taken: Array  # connected to it
-    fresh: Array  # taken, but not yet stepped from
-    tried: Array  # whether the cell has been part of a patch, so that it would seed the same again
-    visited: Array  # a list of the cells that the last patch touched, after their number
-    queue: Array
+    cosine: float
+    min_points: int
+    known_noise: bool
+    key: int
 
 
 def grow_shapes(cloud: Cloud, blur: Array, kinds: Array, settings: Settings, clock: Clock) -> tuple[Array, Array]:
     """The shapes, as `SHAPE` records, and each point's owner among them, counted from one."""
-    cells, points = len(blur), int(cloud.starts[-1])
+    points = int(cloud.starts[-1])
     seeds = np.flatnonzero(blur < _SEED_BLUR)
     seeds = seeds[np.argsort(blur[seeds] * np.random.default_rng(settings.key).uniform(1, 1 + _JITTER, len(seeds)))]
-    patches = Patches(*(np.zeros(cells + 1, np.int32) for _ in Patches._fields))
-    patches.free[:cells], patches.agreeing[:] = (1 << np.diff(cloud.starts)) - 1, -1
+    patches = no_patches(cloud)
     shapes, owners = np.zeros(points // settings.min_points + 1, SHAPE), np.zeros(points, np.int32)
-    rules = math.cos(settings.max_angle), settings.min_points, settings.noise is not None, settings.key
-    cost, done, found, claimed = _FINISHING * clock.preparation / points, 0, 0, 0
-    while done < len(seeds) and clock.allows("shapes", done / len(seeds), cost * (claimed + settings.min_points)):
-        affordable = int(min(clock.left / cost - claimed, points))
+    rules = Rules(math.cos(settings.max_angle), int(settings.min_points), settings.noise is not None, settings.key)
+    pace, done, found, claimed = clock.preparation / points, 0, 0, 0
+    while done < len(seeds) and clock.allows("shapes", done / len(seeds), pace * (_FINISHING * claimed + SAMPLE)):
+        affordable = int(min((clock.left / pace - _FINISHING * claimed) / (_GROWING + _FINISHING), points + 1))
         done, found, added = _grow_some(cloud, patches, kinds, rules, seeds, done, shapes, found, owners, affordable)
         claimed += added
     return shapes[:found].copy(), owners
@@ -67,7 +61,7 @@ def grow_shapes(cloud: Cloud, blur: Array, kinds: Array, settings: Settings, clo
 
 @kernel
 def _grow_some(
-    cloud: Cloud, patches: Patches, kinds: Array, rules: tuple[float, int, bool, int], seeds: Array, done: int,
+    cloud: Cloud, patches: Patches, kinds: Array, rules: Rules, seeds: Array, done: int,
     shapes: Array, found: int, owners: Array, affordable: int,
 ) -> tuple[int, int, int]:  # fmt: skip
     """Go on through the seeds. Return how many are done, how many shapes there are, and the points that were added."""
@@ -77,20 +71,14 @@ def _grow_some(
         if patches.tried[cell] or 2 * count_bits(patches.free[cell]) <= count_bits(whole(cloud, cell)):
             continue
         size, accepted, effort = _grow(cloud, patches, kinds, rules, cell, shapes[found], affordable - added)
-        work += effort
-        for cell in patches.visited[1 : patches.visited[0] + 1]:
-            mask = patches.taken[cell]
-            patches.tried[cell] |= 2 * count_bits(mask) > count_bits(patches.free[cell])
-            while mask and accepted:
-                owners[cloud.starts[cell] + lowest_bit(mask)] = found + 1
-                patches.free[cell], mask = patches.free[cell] & ~mask, mask & (mask - 1)
-        found, added = found + accepted, added + accepted * size
+        settle(cloud, patches, size, owners, found + 1 if accepted else 0)
+        found, added, work = found + accepted, added + accepted * size, work + effort
     return done, found, added
 
 
 @kernel
 def _grow(
-    cloud: Cloud, patches: Patches, kinds: Array, rules: tuple[float, int, bool, int], seed: int, shape: Array, most: int
+    cloud: Cloud, patches: Patches, kinds: Array, rules: Rules, seed: int, shape: Array, most: int
 ) -> tuple[int, bool, int]:  # fmt: skip
     """Grow one shape. Return its patch's size, whether it counts as a shape, and the work done."""
     cosine, min_points, known_noise, key = rules
@@ -98,9 +86,8 @@ def _grow(
     cell, point = seed, _start(cloud, seed, patches.free[seed], shape)
     size, real, width, largest, work, bold, ventured = 0, False, 0.0, 0, 0, False, False
     for turn in range(_MOST_ROUNDS):
-        size, beyond_chance = _flood(
-            cloud, patches, shape, min(cosine, _BOLD_COSINE) if bold else cosine, cell, point, most
-        )
+        least_cosine = min(cosine, _BOLD_COSINE) if bold else cosine
+        size, beyond_chance = flood(cloud, patches, shape, least_cosine, cell, point, most)
         real = beyond_chance and size >= min_points and width > _THINNEST * shape["sigma"] and not bold
         work, settled = work + size + _ROUND_WORK, size <= _SETTLED * largest and not bold
         if size < _FEWEST or turn == _MOST_ROUNDS - 1 or (settled and (real or ventured)):
@@ -108,17 +95,15 @@ def _grow(
         if settled:  # a few sparse points may bend too little to show it, so look once farther round
             shape["sigma"], bold, ventured, largest = _BOLD_BAND * shape["sigma"], True, True, 0
             continue
-        count, kind = _draw(cloud, patches, size, sample, homes), shape["kind"]
+        count, kind = draw(cloud, patches, size, sample, homes), shape["kind"]
         shape["noise"] = _typical_noise(cloud, homes[0, :count])
         sigma, width = compete(kinds, shape, sample, count, scramble(key, seed * _MOST_ROUNDS + turn), GROWING)
         ratio = 1.0 if known_noise else min(max(sigma / shape["noise"], _SMOOTHEST), _ROUGHEST)
-        shape["sigma"], largest = (
-            ratio * shape["noise"],
-            max(largest, size) if kind == shape["kind"] and not bold else 0,
-        )
+        shape["sigma"] = ratio * shape["noise"]
+        largest = max(largest, size) if kind == shape["kind"] and not bold else 0
         (cell, point), bold = _anchor(cloud, shape, cosine, homes, count), False
     if real and shape["kind"] != PLANE:
-        kind, count = shape["kind"], _draw(cloud, patches, size, sample, homes)
+        kind, count = shape["kind"], draw(cloud, patches, size, sample, homes)
         sigma, _ = compete(kinds, shape, sample, count, key, GROWN)
         shape["sigma"] = shape["sigma"] if known_noise or kind == shape["kind"] else sigma
     return size, real, work
@@ -150,68 +135,9 @@ def _anchor(cloud: Cloud, shape: Array, cosine: float, homes: Array, count: int)
     return homes[0, 0], homes[1, 0]
 
 
-@kernel
-def _flood(
-    cloud: Cloud, patches: Patches, shape: Array, cosine: float, source: int, point: int, most: int
-) -> tuple[int, bool]:
-    """Take the patch that is connected to one point. Return its size, and whether it is beyond chance.
-
-    By chance, the free points around it would be as dense just outside the band as inside, on one side at least.
-    """
-    agreeing, taken, fresh, visited, queue = (
-        patches.agreeing,
-        patches.taken,
-        patches.fresh,
-        patches.visited,
-        patches.queue,
-    )
-    for cell in visited[1 : visited[0] + 1]:
-        agreeing[cell], taken[cell], fresh[cell] = -1, 0, 0
-    queue[0], fresh[source] = source, 1 << point
-    head, tail, size, cells, inside, above, below = 0, 1, 0, 0, 0, 0, 0
-    while head != tail and size < most:
-        cell, head = queue[head], (head + 1) % len(queue)
-        steps, fresh[cell] = np.int64(fresh[cell]), 0
-        for other in cloud.links[cloud.link_starts[cell] : cloud.link_starts[cell + 1]]:
-            if agreeing[other] < 0:
-                misfit, agreement, blur = compare_cell(shape, cloud, other)
-                free, within = patches.free[other], bits(abs(misfit) <= 1) & patches.free[other]
-                agreeing[other] = within & bits((agreement >= cosine) & (blur < _MOST_BLUR))
-                inside += count_bits(within)
-                above += count_bits(bits(abs(misfit - 1.5) < 0.5) & free)
-                below += count_bits(bits(abs(misfit + 1.5) < 0.5) & free)
-                visited[cells + 1], cells = other, cells + 1
-            waiting = agreeing[other] & ~taken[other]
-            reached = waiting & within_gap(cloud, other, cell, steps) if waiting else 0
-            if reached:
-                if not fresh[other]:
-                    queue[tail], tail = other, (tail + 1) % len(queue)
-                taken[other] |= reached
-                fresh[other] |= reached
-                size += count_bits(reached)
-    visited[0] = cells
-    odds = binomial_odds(float(inside), float(inside + 2 * max(above, below)), 0.5) - math.log(len(cloud.reach))
-    return size, odds > DECISIVE and size > _AGREEING * inside
-
-
-@inline
-def _draw(cloud: Cloud, patches: Patches, size: int, sample: Array, homes: Array) -> int:
-    """Copy evenly spaced points of the patch, note each one's cell and lane, and say how many there are."""
-    wanted, count, passed = min(size, SAMPLE), 0, 0
-    for cell in patches.visited[1 : patches.visited[0] + 1]:
-        mask = np.int64(patches.taken[cell])
-        while mask:
-            if count * size <= passed * wanted and count < wanted:
-                homes[0, count], homes[1, count] = cell, lowest_bit(mask)
-                for column in range(BLUR):
-                    sample[column, count] = cloud.table[column, cloud.starts[cell] + lowest_bit(mask)]
-                count += 1
-            passed, mask = passed + 1, mask & (mask - 1)
-    return count
-
-
 @inline
 def _typical_noise(cloud: Cloud, cells: Array) -> float:
+    """The geometric mean, which a few rough cells hardly move."""
     noise = 0.0
     for cell in cells:
         noise += math.log(cloud.noise[cell])

@@ -1,6 +1,6 @@
 """Giving each point to the shape that suits it best, once all shapes are known.
 
-Growth leaves out the points along edges, whose normals are blurred, and lets an early shape take a strip of a later one.
+Growth leaves out the points along edges, whose normals are blurred, and lets one shape take a strip of the next.
 """
 
 import math
@@ -8,18 +8,18 @@ import math
 import numpy as np
 
 from consensac.numerics.kernel import inline, kernel
-from consensac.numerics.lanes import bits, lane, lowest_bit, minimum, splat, where
-from consensac.numerics.memory import Array, load_columns, scratch
+from consensac.numerics.lanes import bits, lane, lowest_bit
+from consensac.numerics.memory import Array, scratch
 from consensac.scans.clock import Clock
 from consensac.scans.cloud import Cloud, whole, within_gap
-from consensac.scans.kinds import compare, compare_cell
+from consensac.scans.kinds import compare_cell
 from consensac.scans.members import label_counts
 from consensac.scans.partition import CELL
 from consensac.scans.settings import Settings
 
 RIM = 1.3  # times the band: with its neighbours known, a shape can afford the tails of real noise
 
-_MOST_CANDIDATES = 16  # shapes around one cell
+MOST_CANDIDATES = 16  # shapes around one cell
 _SLACK = 4.0  # the cosine that a normal may lose for each unit of its blur: along an edge, any direction passes
 _TURN_COST = 1.0  # a normal at right angles counts as much as a point at the edge of the band
 _OWN_SHARE = 0.4  # of a shape's points, which no larger shape may explain: less is a rounded edge, or a tail of noise
@@ -46,10 +46,10 @@ def _choose(
     chosen: Array, own: Array,
 ) -> None:  # fmt: skip
     """Choose among the shapes within one step of each point, and count the points that no larger shape explains."""
-    candidates = scratch(0, _MOST_CANDIDATES)
+    candidates = scratch(0, MOST_CANDIDATES)
     for cell in range(first, stop):
         neighbours = cloud.links[cloud.link_starts[cell] : cloud.link_starts[cell + 1]]
-        count = _list_owners(cloud, owners, sizes, neighbours, candidates)
+        count = list_owners(cloud, owners, sizes, neighbours, candidates)
         lowest, explained, start = scratch(np.inf, CELL), 0, cloud.starts[cell]
         for label in candidates[:count]:
             misfit, agreement, blur = compare_cell(shapes[label - 1], cloud, cell)
@@ -70,7 +70,7 @@ def _choose(
 
 
 @inline
-def _list_owners(cloud: Cloud, owners: Array, sizes: Array, cells: Array, labels: Array) -> int:
+def list_owners(cloud: Cloud, owners: Array, sizes: Array, cells: Array, labels: Array) -> int:
     """List the shapes that have points in these cells, the largest first, and say how many there are."""
     count = last = 0
     for cell in cells:
@@ -94,43 +94,3 @@ def _owned(cloud: Cloud, owners: Array, cell: int, label: int) -> int:
     for index, owner in enumerate(owners[cloud.starts[cell] : cloud.starts[cell + 1]]):
         mask |= (owner == label) << index
     return mask
-
-
-def label_the_rest(
-    cloud: Cloud, shapes: Array, owners: Array, bounds: Array, rows: Array, arrays: tuple[Array, Array | None],
-    frame: tuple[Array, float], settings: Settings, labels: Array, clock: Clock,
-) -> None:  # fmt: skip
-    """Label the points that took no part, in cells of joined leaves, by the shapes of those that did."""
-    (points, normals), (centre, unit), sizes = arrays, frame, np.zeros(len(shapes) + 1, np.int64)
-    crowded = np.flatnonzero(np.diff(bounds) > CELL)
-    lengths = np.diff(bounds)[crowded]
-    for first, stop in clock.chunks("dense parts", len(crowded), int(lengths.mean()) if len(crowded) else 1):
-        cells, starts = crowded[first:stop], np.append(0, lengths[first:stop].cumsum())
-        some = rows[np.arange(starts[-1]) + np.repeat(bounds[cells] - starts[:-1], lengths[first:stop])]
-        table, found = np.zeros((6, len(some) + CELL), np.float32), np.zeros(len(some) + CELL, np.int32)
-        with np.errstate(invalid="ignore", over="ignore"):
-            table[:3, : len(some)] = ((points[some] - centre) / unit).T
-            given = np.nan if normals is None else normals[some].T / np.linalg.norm(normals[some], axis=1)
-        table[3:, : len(some)] = given
-        _nearest_shapes(cloud, shapes, sizes, owners, math.cos(settings.max_angle), cells, starts, table, found)
-        labels[some] = found[: len(some)]
-
-
-@kernel
-def _nearest_shapes(
-    cloud: Cloud, shapes: Array, sizes: Array, owners: Array, cosine: float, cells: Array, starts: Array,
-    table: Array, found: Array,
-) -> None:  # fmt: skip
-    """A normal that is NaN agrees with any shape."""
-    candidates = scratch(0, _MOST_CANDIDATES)
-    for index in range(len(cells)):
-        count = _list_owners(cloud, owners, sizes, cells[index : index + 1], candidates)
-        for start in range(starts[index], starts[index + 1], CELL):
-            columns, lowest = load_columns(table, start, 6), splat(table, RIM)
-            found[start : start + CELL] = 0
-            for label in candidates[:count]:
-                misfit, agreement = compare(shapes[label - 1], columns[0:3], columns[3:6], cloud.noise[cells[index]])
-                misfit = where(agreement < cosine, np.inf, abs(misfit))
-                mask, lowest = bits(misfit < lowest), minimum(misfit, lowest)
-                while mask:
-                    found[start + lowest_bit(mask)], mask = label, mask & (mask - 1)

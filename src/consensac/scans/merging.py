@@ -16,13 +16,15 @@ from consensac.scans.members import Members, evenly, group
 from consensac.scans.partition import CELL
 from consensac.scans.settings import Settings
 
-# Where no gap is given, two pieces may be apart by this share of the smaller one's radius. Round ones may also be apart by
-# their radius of curvature, as a cup's near side and far side are: to share an axis by chance is rarer than to share a plane.
+# Where no gap is given, two pieces may be apart by this share of the smaller one's radius. Round ones may also be apart
+# by their radius of curvature, as a cup's near and far sides are: things share an axis more rarely than a plane.
 _SHADOW = 0.2
 _ASTRAY = 6.0  # bands: a piece that lies farther from a larger one's shape, on average, is not worth a joint fit
 _WORSE = 1.6  # the most that a joint shape's deviation may exceed those of the two, over all their points
 _WORSE_ALONE = 2.5  # and over the smaller piece's points alone, which hardly count in the first test
-_WARP = 0.01  # of the width, allowed on top where the pieces meet without a step: a crease of about two degrees
+_WARP = 0.015  # of the width, allowed on top where the pieces meet without a step: a crease of about three degrees
+_ROUGHEST = 9.0  # times the noise: a chain of mergers must not level hills, so a rougher shape
+_AS_GOOD = 1.1  # may be no worse than its pieces
 _WITNESSES = 1 << 14  # points of a piece that serve to measure a gap
 _BATCH = 256  # shapes whose neighbours are sought at once
 
@@ -33,9 +35,14 @@ def merge(cloud: Cloud, shapes: Array, owners: Array, kinds: Array, settings: Se
     sizes, heirs = np.diff(members.starts), np.arange(len(shapes), dtype=np.int32)
     centres, radii, probes = _survey(cloud, members)
     cells = np.searchsorted(cloud.starts, probes[:, CELL // 2], "right") - 1
-    gaps = cloud.gap[cells] if settings.max_gap else np.maximum(cloud.gap[cells], _shadows(shapes, kinds, radii))
+    curvatures = _curvature_radii(shapes, kinds)
     index, order = cKDTree(centres), np.argsort(-sizes, kind="stable")
     pieces: dict[int, list[int]] = {}
+
+    def gaps_of(pairs: Array) -> Array:
+        radius = radii[pairs].min(axis=1)
+        shadow = curvatures[pairs].max(axis=1).clip(_SHADOW * radius, radius)
+        return np.maximum(cloud.gap[cells[pairs]].min(axis=1), 0 if settings.max_gap else shadow)
 
     def points_of(shape: int) -> Array:
         return np.concatenate([members.of(piece) for piece in pieces[shape]]) if shape in pieces else members.of(shape)
@@ -44,16 +51,16 @@ def merge(cloud: Cloud, shapes: Array, owners: Array, kinds: Array, settings: Se
         some = order[first : first + _BATCH]
         if not clock.allows("merging", first / len(shapes)):
             break
-        near = index.query_ball_point(centres[some], 2 * radii[some] + gaps[some])
+        near = index.query_ball_point(centres[some], 2 * radii[some] + np.maximum(radii[some], cloud.gap[cells[some]]))
         pairs = np.column_stack([np.repeat(some, list(map(len, near))), np.concatenate(near)])
         apart = np.linalg.norm(centres[pairs[:, 0]] - centres[pairs[:, 1]], axis=1) - radii[pairs].sum(axis=1)
-        pairs = pairs[(apart <= gaps[pairs].min(axis=1)) & (pairs[:, 0] != pairs[:, 1])]
+        pairs = pairs[(apart <= gaps_of(pairs)) & (pairs[:, 0] != pairs[:, 1])]
         for pair in pairs[_alike(cloud, shapes, sizes, probes, pairs, cosine)]:
             large, small = sorted(heirs[pair].tolist(), key=lambda shape: -sizes[shape])
             if large == small or not clock.allows("merging", first / len(shapes)):
                 continue
             more, fewer = sorted(pair.tolist(), key=lambda piece: -len(members.of(piece)))
-            seam = _seam(cloud, members.of(more), members.of(fewer), gaps[pair].min())
+            seam = _seam(cloud, members.of(more), members.of(fewer), gaps_of(pair[None])[0])
             if not len(seam):
                 continue
             step = _deviation_from(shapes[heirs[fewer]], cloud, seam)
@@ -67,12 +74,10 @@ def merge(cloud: Cloud, shapes: Array, owners: Array, kinds: Array, settings: Se
     return np.append(np.int32(0), heirs + 1)[owners] if pieces else owners
 
 
-def _shadows(shapes: Array, kinds: Array, radii: Array) -> Array:
-    """A round kind's last length is its radius or, for a cone, about that at its seed."""
-    curvature = (
-        abs(shapes["parameters"][np.arange(len(shapes)), kinds["last_length"][shapes["kind"]] - 1]) * shapes["scale"]
-    )
-    return np.where(shapes["kind"] == PLANE, _SHADOW * radii, curvature.clip(_SHADOW * radii, radii))
+def _curvature_radii(shapes: Array, kinds: Array) -> Array:
+    """A round kind's last length is its radius or, for a cone, about that at its seed. A plane gets zero."""
+    lengths = shapes["parameters"][np.arange(len(shapes)), kinds["last_length"][shapes["kind"]] - 1]
+    return np.where(shapes["kind"] == PLANE, 0, abs(lengths) * shapes["scale"])
 
 
 @kernel(allocates=True)
@@ -133,12 +138,9 @@ def _joint_shape(
     joint["noise"] += share * (small["noise"] - joint["noise"])
     joint["sigma"] = settings.noise or max(sigma, apart)
     warp = _WARP * width if step < _WORSE_ALONE * apart and not settings.noise else 0.0
+    limit = min(_WORSE * apart + warp, max(_ROUGHEST * joint["noise"], _AS_GOOD * apart))
     alone = _deviation_from(joint, cloud, evenly(few, SAMPLE))
-    return (
-        joint
-        if sigma <= _WORSE * apart + warp and alone <= _WORSE_ALONE * (max(small["sigma"], apart) + warp)
-        else None
-    )
+    return joint if sigma <= limit and alone <= _WORSE_ALONE * (max(small["sigma"], apart) + warp) else None
 
 
 def _deviation_from(shape: Array, cloud: Cloud, points: Array) -> float:

@@ -17,6 +17,7 @@ from consensac.scans.clock import Clock
 CELL = WIDEST
 MISSING = -1
 
+_LARGEST = 1e100  # as in every fit, a larger number counts as not finite
 _PICKS = 1024  # points that fix the centre and the scale
 _FARTHEST = 1e6  # times the cloud's spread: a wild point is held here, so that float32 can square it
 _DEEPEST = 1024  # halving a side of a float32 box ends within 200 times, and there are three sides
@@ -57,7 +58,7 @@ def _look_up(points: Array, start: int, stop: int, slots: Array, firsts: Array) 
     for row in range(start, stop):
         x, y, z = points[row, 0], points[row, 1], points[row, 2]
         firsts[row] = MISSING
-        if max(abs(x), abs(y), abs(z)) < np.inf and x + y + z == x + y + z:
+        if max(abs(x), abs(y), abs(z)) < _LARGEST and x + y + z == x + y + z:
             slot = below(scramble(scramble(float_bits(x), 0), float_bits(y)), float_bits(z), len(slots))
             while slots[slot] and not _is_at(points, slots[slot] - 1, x, y, z):
                 slot = slot + 1 if slot + 1 < len(slots) else 0

@@ -11,6 +11,7 @@ from consensac.api.fit import Fit
 from consensac.engine.callbacks import call_measure_fine, callbacks_for
 from consensac.engine.covariance import Uncertainty
 from consensac.engine.dataset import Frame
+from consensac.engine.model import Model
 from consensac.engine.verdict import Status
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array, padded
@@ -49,7 +50,7 @@ class ShapeFit(Fit[Any]):
 
     @cached_property
     def candidate(self) -> Any:  # type: ignore[override]
-        return MODELS[self._shape["kind"]].export(self._parameters, self._frame)
+        return self._model.export(self._parameters, self._frame)
 
     @cached_property
     def extent(self) -> Outline | Ends | Cap:
@@ -72,30 +73,35 @@ class ShapeFit(Fit[Any]):
     @cached_property
     def covariance(self) -> Array:
         """As for the single fit of this kind."""
-        model, points = MODELS[self._shape["kind"]], self._points[evenly(self.rows, FITTED_POINTS)]
+        model, points = self._model, self._points[evenly(self.rows, FITTED_POINTS)]
         points = np.unique(points, axis=0)  # a repeated point is no new measurement
         dataset = model.load(*[points] * len(model.sides))  # normals play no part in it
         dataset.frame, limit = self._frame, 2 * self.threshold / self._shape["scale"] + np.finfo(float).eps
         return Uncertainty(dataset, self._table(points), self._parameters, limit).covariance()
 
     @property
+    def _model(self) -> Model:
+        return MODELS[NAMES.index(self.kind)]
+
+    @property
     def _parameters(self) -> Array:
-        return self._shape["parameters"][: MODELS[self._shape["kind"]].formulas.size].copy()
+        return self._shape["parameters"][: self._model.formulas.size].copy()
 
     @property
     def _frame(self) -> Frame:
         return Frame(self._shape["origin"], np.full(3, self._shape["scale"]))
 
     def _table(self, points: Array) -> Array:
-        table = np.full((MODELS[self._shape["kind"]].formulas.columns, padded(len(points))), np.nan)
-        table[:3, : len(points)] = (points - self._shape["origin"]).T / self._shape["scale"]
+        table = np.full((self._model.formulas.columns, padded(len(points))), np.nan)
+        with np.errstate(over="ignore"):  # a wild row is infinitely far off
+            table[:3, : len(points)] = (points - self._shape["origin"]).T / self._shape["scale"]
         return table
 
     def _distances(self, points: Array) -> Array:
-        measure = callbacks_for(MODELS[self._shape["kind"]].formulas).measure_fine
+        measure = callbacks_for(self._model.formulas).measure_fine
         parameters, constants, squares = (
             self._parameters,
-            constants_of(self._shape["kind"]),
+            constants_of(NAMES.index(self.kind)),
             np.empty(padded(len(points))),
         )
         for start in range(0, len(points), FITTED_POINTS):
