@@ -48,6 +48,7 @@ nav:
       - cameras.md
       - transforms.md
       - shapes.md
+      - scans.md
       - regression.md
       - multiple.md
       - own-models.md
