@@ -18,6 +18,7 @@ from .api.options import Keywords as Keywords
 from .api.presets import preset as preset
 from .api.regression import find_linear as find_linear
 from .api.shapes import find_circle as find_circle
+from .api.shapes import find_cone as find_cone
 from .api.shapes import find_cylinder as find_cylinder
 from .api.shapes import find_ellipse as find_ellipse
 from .api.shapes import find_line as find_line
@@ -34,5 +35,8 @@ from .errors import InputError as InputError
 from .methods.method import Method as Method
 from .multiple.finding import find_multiple as find_multiple
 from .multiple.instances import Instances as Instances
+from .scans.finding import find_shapes as find_shapes
+from .scans.results import ShapeFit as ShapeFit
+from .scans.results import Shapes as Shapes
 
 __version__: str

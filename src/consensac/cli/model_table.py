@@ -53,10 +53,11 @@ MODELS: dict[str, Entry] = {
         for kind in ("translation", "rigid", "similarity", "affine")
     },
     "line": Entry("Line", ANY_POINTS),
-    "plane": Entry("Plane", CLOUD, ("normal", "parallel_to", "max_angle")),
+    "plane": Entry("Plane", CLOUD, ("normal", "ground", "parallel_to", "max_angle")),
     "circle": Entry("Circle", FLAT_POINTS, ("radius_range",)),
     "ellipse": Entry("Ellipse", FLAT_POINTS),
     "sphere": Entry("Sphere", CLOUD, ("radius_range",)),
     "cylinder": Entry("Cylinder", CLOUD, ("radius_range", "normals")),
+    "cone": Entry("Cone", CLOUD, ("normals",)),
     "linear": Entry("Linear", OBSERVATIONS),
 }

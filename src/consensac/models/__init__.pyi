@@ -12,6 +12,7 @@ from .protocol import callback as callback
 from .protocol import inline as inline
 from .regression.linear import Linear as Linear
 from .shapes.circle import Circle as Circle
+from .shapes.cone import Cone as Cone
 from .shapes.cylinder import Cylinder as Cylinder
 from .shapes.ellipse import Ellipse as Ellipse
 from .shapes.line import Line as Line
