@@ -43,14 +43,14 @@ SOLVE = types.intp(_LANES, NUMBERS, _LANES)
 
 _REFRAME = types.void(NUMBERS, NUMBERS)
 
-call_measure = caller(MEASURE_COARSE)
+call_solve = caller(SOLVE)
 call_measure_fine = caller(MEASURE_FINE)
 
 
 class Callbacks:
     """One model's routines. Each is compiled when a fit first calls it."""
 
-    def __init__(self, formulas: Formulas, weighted: bool = False) -> None:
+    def __init__(self, formulas: Formulas, weighted: bool) -> None:
         formulas = _weighted(formulas) if weighted and formulas.residual else formulas
         measure = formulas.measure or callback(_measure_loop(formulas))
         self.measure, self.measure_fine = Callback(measure, MEASURE_COARSE), Callback(measure, MEASURE_FINE)
@@ -62,7 +62,11 @@ class Callbacks:
             self.least_eigenvector = Callback(least_eigenvector(formulas.size), LEAST_EIGENVECTOR)
 
 
-callbacks_for = cache(Callbacks)
+_known_callbacks = cache(Callbacks)
+
+
+def callbacks_for(formulas: Formulas, weighted: bool = False) -> Callbacks:
+    return _known_callbacks(formulas, weighted)
 
 
 @inline

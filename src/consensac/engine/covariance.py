@@ -48,7 +48,7 @@ class Uncertainty:
 
         def coordinates(step: Array) -> Array:
             moved = np.empty_like(self.parameters)
-            callbacks_for(model.formulas, False).move(self.parameters, self.constants, step, moved)
+            callbacks_for(model.formulas).move(self.parameters, self.constants, step, moved)
             return model.difference(model.export(moved, self.frame), reference)
 
         steps = _PROBE * np.eye(model.formulas.step_size)

@@ -61,7 +61,7 @@ def kind_table(wanted: Collection[str]) -> Array:
     for kind, model in enumerate(MODELS):
         calls, formulas = callbacks_for(model.formulas), model.formulas
         kinds[kind] = (
-            *(calls.solve, calls.measure_fine, calls.linearize, calls.move),
+            *(each.link() for each in (calls.solve, calls.measure_fine, calls.linearize, calls.move)),
             *(formulas.size, formulas.step_size, model.freedom, *_LENGTHS[kind]),
             constants_of(kind),
             _UNWANTED if kind > max(map(NAMES.index, wanted)) else 1.0,

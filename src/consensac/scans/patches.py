@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from consensac.engine.odds import DECISIVE, binomial_odds
+from consensac.engine.odds import DECISIVE, surprise
 from consensac.numerics.kernel import inline, kernel
 from consensac.numerics.lanes import bits, lowest_bit
 from consensac.numerics.memory import Array
@@ -70,7 +70,7 @@ def flood(
                 fresh[other] |= reached
                 size += count_bits(reached)
     visited[0] = cells
-    odds = binomial_odds(float(inside), float(inside + 2 * max(above, below)), 0.5) - math.log(len(cloud.reach))
+    odds = surprise(inside, inside + 2 * max(above, below), 0.5) - math.log(len(cloud.reach))
     return size, odds > DECISIVE and size > _AGREEING * inside
 
 

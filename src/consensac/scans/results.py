@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from consensac.api.fit import Fit
-from consensac.engine.callbacks import call_measure_fine, callbacks_for
+from consensac.engine.callbacks import callbacks_for
 from consensac.engine.covariance import Uncertainty
 from consensac.engine.dataset import Frame
+from consensac.engine.kinds import kind_of
 from consensac.engine.model import Model
 from consensac.engine.verdict import Status
-from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array, padded
 from consensac.scans.extents import Cap, Ends, Outline, extent_of
 from consensac.scans.kinds import MODELS, NAMES, constants_of
@@ -77,6 +77,7 @@ class ShapeFit(Fit[Any]):
         points = np.unique(points, axis=0)  # a repeated point is no new measurement
         dataset = model.load(*[points] * len(model.sides))  # normals play no part in it
         dataset.frame, limit = self._frame, 2 * self.threshold / self._shape["scale"] + np.finfo(float).eps
+        dataset.kind = kind_of(model)
         return Uncertainty(dataset, self._table(points), self._parameters, limit).covariance()
 
     @property
@@ -105,18 +106,12 @@ class ShapeFit(Fit[Any]):
             np.empty(padded(len(points))),
         )
         for start in range(0, len(points), FITTED_POINTS):
-            _measure(
-                measure, parameters, constants, self._table(points[start : start + FITTED_POINTS]), squares[start:]
-            )
+            table = self._table(points[start : start + FITTED_POINTS])
+            measure(parameters, constants, table, 0, table.shape[1], 1.0, squares[start:])
         return np.sqrt(squares[: len(points)]) * self._shape["scale"]
 
     def __repr__(self) -> str:
         return f"ShapeFit({self.kind}, {len(self.rows)} points, sigma={self.sigma:.3g})"
-
-
-@kernel
-def _measure(measure: int, parameters: Array, constants: Array, table: Array, squares: Array) -> None:
-    call_measure_fine(measure, parameters, constants, table, 0, table.shape[1], 1.0, squares)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,17 +10,22 @@ from typing import Any
 
 import numpy as np
 
-from consensac.engine.dataset import Dataset, Frame
-from consensac.engine.model import Formulas, Side, Submodel
+from consensac.engine.dataset import Dataset, Frame, Side
+from consensac.engine.formulas import Formulas
+from consensac.engine.model import Pitfalls, Submodel
+from consensac.engine.problem import Problem
 from consensac.models.shapes.axis import axis_through, height_along_axis, move_axis, offset_from_axis
 from consensac.models.shapes.cylinder import Cylinder
 from consensac.models.shapes.normals import with_normals
 from consensac.models.shapes.shape import LARGEST, Shape
 from consensac.numerics.algebra import cross
+from consensac.numerics.arena import copy
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Lanes, Vector, copysign, maximum, minimum, splat, sqrt, where
 from consensac.numerics.memory import Array
+from consensac.numerics.routines import routine
 from consensac.numerics.vectors import along, inner, minus, point, put_solution, times, unit
+from consensac.numerics.words import Floats
 
 _ANY_RADIUS = np.array([0.0, math.inf])
 _NO_TAPER = "a cylinder fits the inliers as well, so they do not determine an apex"
@@ -92,6 +97,11 @@ def _move(parameters: Array, constants: Array, step: Array, moved: Array) -> Non
     moved[8], moved[9], moved[10] = sign * offset, sign * math.cos(angle), sign * math.sin(angle)
 
 
+@routine
+def _any_radius(problem: Problem) -> tuple[Floats, float]:
+    return copy(problem.arena, _ANY_RADIUS), 1.0
+
+
 class Cone(Shape):
     """A cone through 3D points.
 
@@ -101,15 +111,12 @@ class Cone(Shape):
 
     name = "cone"
     formulas = Formulas(_solve, _residual, _jacobian, _move, columns=6, size=11, step_size=6)
-    sides = Side("points", 3, span=3), Side("normals", 3, normalized=False)
+    sides = Side("points", 3, span=3), Side("normals", 3, scale=None)
     sample_size, freedom = 6, 6  # the solver reads three rows, but normals are no evidence, and any six points fit
-    max_samples = 100_000
+    pitfalls = Pitfalls((Submodel(Cylinder(), 1, _NO_TAPER, constants=_any_radius),))
 
     def load(self, *arrays: Any) -> Dataset:
         return super().load(*with_normals(self, arrays))
-
-    def submodels(self) -> tuple[Submodel, ...]:
-        return (Submodel(Cylinder(), _ANY_RADIUS, 1, _NO_TAPER),)
 
     def export(self, parameters: Array, frame: Frame) -> FittedCone:
         u, v, (a, b, offset, cosine, sine) = parameters[0:3], parameters[3:6], parameters[6:11]

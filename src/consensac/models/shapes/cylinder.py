@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from consensac.engine.arrays import as_points
 from consensac.engine.dataset import Dataset, Frame, Side
 from consensac.engine.formulas import Formulas
-from consensac.engine.model import checked
 from consensac.models.shapes.axis import (
     axis_difference,
     axis_through,
@@ -20,7 +18,7 @@ from consensac.models.shapes.axis import (
     move_axis,
     offset_from_axis,
 )
-from consensac.models.shapes.normals import estimate_normals
+from consensac.models.shapes.normals import with_normals
 from consensac.models.shapes.radius import RoundShape, admitted_radius, grow, on_bound
 from consensac.numerics.algebra import cofactors, cross
 from consensac.numerics.kernel import callback, inline
@@ -135,12 +133,7 @@ class Cylinder(RoundShape):
     sample_size, freedom = 5, 5
 
     def load(self, *arrays: Any) -> Dataset:
-        if len(arrays) == 1:
-            points = as_points(arrays[0], "points", 3)
-            arrays = points, estimate_normals(points)
-        points, normals = checked(self, arrays)
-        # A point that lacks a normal proposes nothing, but may still be an inlier.
-        return super().load(points, np.where(np.isfinite(normals), normals, 0))
+        return super().load(*with_normals(self, arrays))
 
     def export(self, parameters: Array, frame: Frame) -> FittedCylinder:
         return FittedCylinder(*export_axis(parameters, frame), self.export_radius(frame.scale[0] * parameters[8]))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from consensac.engine.arrays import as_points
-from consensac.engine.model import Model
+from consensac.engine.model import Model, checked
 from consensac.engine.z_curve import z_order
 from consensac.numerics.algebra import cofactors
 from consensac.numerics.kernel import inline, kernel
@@ -26,7 +26,7 @@ def with_normals(model: Model, arrays: tuple[Any, ...]) -> tuple[Array, Array]:
     if len(arrays) == 1:
         points = as_points(arrays[0], "points", 3)
         arrays = points, estimate_normals(points)
-    points, normals = model.checked(arrays)
+    points, normals = checked(model, arrays)
     return points, np.where(np.isfinite(normals), normals, 0)
 
 
