@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from functools import partial
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 
+from consensac.api.deferred import DEFERRING, Deferred, task_of
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords, Options, spelt_out
 from consensac.api.presets import resolve_method
-from consensac.api.streaming import map_in_order
+from consensac.api.streaming import backend_chosen, count_workers, map_in_order
+from consensac.api.threads import finish_on_threads
+from consensac.engine.fitting import Task
 from consensac.engine.verdict import Status
 from consensac.errors import InputError
 from consensac.public import check_keywords, keyword_names, public
@@ -35,7 +39,8 @@ def find_batch(
     The problems are read as the fits are consumed, with a bounded look-ahead.
 
     `n_jobs` is as in joblib: -1 uses every core, and None is one unless `joblib.parallel_config` says otherwise,
-    which can also select a Dask or Ray cluster. `progress` shows a bar on standard error.
+    which can also select a Dask or Ray cluster. Built-in models run on threads; others need the `batch` extra.
+    `progress` shows a bar on standard error.
     A `numpy.random.Generator` as the seed gives each problem one draw, in order.
 
     >>> import numpy as np, consensac as cs
@@ -47,12 +52,44 @@ def find_batch(
         raise InputError(f"find_function must be a function such as find_homography, not {find_function!r}")
     _check_shared(find_function, keywords)
     calls = map(partial(_as_call, keywords.get("seed")), problems)
-    fits = map_in_order(partial(_fit, find_function, keywords), calls, n_jobs)
+    fits = _fits(find_function, keywords, calls, n_jobs)
     if not progress:
         return fits
     from tqdm import tqdm
 
     return iter(tqdm(fits, total=len(problems) if isinstance(problems, Sized) else None, unit="fit"))
+
+
+def _fits(
+    function: Callable[..., Fit[M]], shared: dict[str, Any], calls: Iterator[Call], n_jobs: int | None
+) -> Iterator[Fit[M]]:
+    """On threads where the first problem's fit is compiled throughout, and else on joblib's workers."""
+    workers, fit = count_workers(n_jobs), partial(_fit, function, shared)
+    if workers == 1 or backend_chosen() or not getattr(function, "__module__", "").startswith("consensac.api"):
+        return map_in_order(fit, calls, n_jobs)
+
+    def stream() -> Iterator[Fit[M]]:
+        for first in map(partial(_deferred, fit), calls):
+            if type(first) is Deferred and _is_compiled(task_of(first)):
+                yield from finish_on_threads(chain([first], map(partial(_deferred, fit), calls)), workers)
+            else:
+                valid = getattr(first, "status", None) is not Status.INVALID
+                yield first
+                yield from map_in_order(fit, calls, n_jobs) if valid else ()
+
+    return stream()
+
+
+def _deferred(fit: Callable[[Call], Fit[M]], call: Call) -> Fit[M]:
+    token = DEFERRING.set(True)
+    try:
+        return fit(call)
+    finally:
+        DEFERRING.reset(token)
+
+
+def _is_compiled(task: Task) -> bool:
+    return bool(task.kind.compiled and not task.parts.in_python and not task.dataset.constrained)
 
 
 def _as_call(shared_seed: Any, problem: Any) -> Call:

@@ -1,6 +1,8 @@
-"""From a caller's arguments to the engine's `Task`, and from its `Outcome` to a `Fit`."""
+"""From a caller's arguments to the engine's `Task`, and from there to a `Fit`."""
 
 import math
+import time
+from ctypes import addressof
 from typing import Any
 
 import numpy as np
@@ -13,35 +15,47 @@ from consensac.engine.arrays import as_column
 from consensac.engine.covariance import Uncertainty
 from consensac.engine.dataset import NO_CONSTANTS, Dataset, Nature
 from consensac.engine.decision import Findings, finish
-from consensac.engine.fitting import Outcome, Task
+from consensac.engine.fitting import Task
 from consensac.engine.kinds import kind_of
 from consensac.engine.own_model import as_model
 from consensac.engine.preparation import SEARCH_ROWS, finite_rows
 from consensac.engine.problem import Kind, Problem
 from consensac.engine.reasons import PLAIN_REASONS, alternatives_of, reason_for
 from consensac.engine.state import Search
-from consensac.engine.verdict import Status, status_of
+from consensac.engine.verdict import UNRESOLVED, Status, status_of
 from consensac.errors import InputError
 from consensac.numerics.arena import Arena
-from consensac.numerics.memory import Array
+from consensac.numerics.memory import Array, padded
+from consensac.numerics.words import fill
 
 _UNRANKED = np.empty(0, np.int64)
+_OK, _POINTS = Status.OK, Nature.POINTS
+_VERDICTS = [(status_of(cause), PLAIN_REASONS.get(cause)) for cause in range(UNRESOLVED + 1)]
 
 
 def task_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Task:
-    """Check the call, and load its rows."""
-    deadline, method, key, guide = options.deadline(), resolve_method(options.method), options.key(), options.guide
-    model = as_model(model)
-    parts, dataset = method.parts_for(guide, model.nature is Nature.POINTS), model.load(*arrays)
-    model, budget = dataset.model, int(options.max_samples or dataset.model.max_samples)
-    task = Task(options.threshold or 0.0, budget, options.confidence, key, deadline)
-    task.arena, task.dataset, task.kind, task.parts = Arena(), dataset, _configure(dataset, options), parts
-    if options.initial is not None:
-        task.initial = initial_parameters(dataset, options.initial)
+    """Check the call, and load its rows. The smallest fits spend much of their time here."""
+    deadline, key, guide = options.time_limit and options.deadline(), options.key(), options.guide
+    model, method = as_model(model), resolve_method(options.method)
+    parts, dataset = method.parts_for(guide, model.nature is _POINTS), model.load(*arrays)
+    kind, task = _configure(dataset, options), Task.__new__(Task)
+    fill(
+        task, id(task), 0, 0, 0, options.threshold or 0.0, int(options.max_samples or dataset.model.max_samples),
+        options.confidence, key, deadline - time.perf_counter() if deadline else math.inf,
+        addressof(dataset), addressof(kind), addressof(parts),
+    )  # fmt: skip
+    task.__dict__ = {"dataset": dataset, "parts": parts}
     if guide:
         task.ranking, task.weights = _ranked(dataset, options, method.prune, key)
-    task.arena.keep_alive((dataset, parts, vars(task).get("weights")))
+    if options.initial is not None:
+        task.initial = initial_parameters(dataset, options.initial)
     return task
+
+
+def room_for_results(dataset: Any) -> tuple[Array, Array]:
+    """A task's `residuals` and `inliers`."""
+    count = dataset.count
+    return np.empty(padded(count) + dataset.kind.size), np.empty(count, bool)
 
 
 def prepare(dataset: Dataset, options: Options, prune: bool, key: int, most: int = SEARCH_ROWS) -> Problem:
@@ -101,35 +115,23 @@ def conclude(search: Search, given_threshold: float | None) -> Fit[Any]:
 
 
 def report(search: Search, given_threshold: float | None, findings: Findings | None = None) -> Fit[Any]:
-    dataset = search.problem.dataset
-    outcome = outcome_for(dataset, given_threshold)
-    fitting.report(search, findings, outcome)
-    return fit_from(outcome, dataset)
+    dataset, task = search.problem.dataset, Task(threshold=given_threshold or 0.0)
+    fitting.report(task, search, findings, *(results := room_for_results(dataset)))
+    return fit_from(task, dataset, *results)
 
 
-def outcome_for(dataset: Dataset, given_threshold: float | None) -> Outcome:
-    residuals = np.empty(dataset.table.shape[1] + dataset.model.formulas.size)
-    return Outcome(given_threshold or 0.0, residuals=residuals, inliers=np.empty(dataset.count, bool))
-
-
-def fit_from(outcome: Outcome, dataset: Dataset) -> Fit[Any]:
-    model, table, status, alternatives = dataset.model, dataset.table, status_of(outcome.cause), list[Any]()
-    if outcome.plain:
-        reason = PLAIN_REASONS[outcome.cause]
-    else:
-        verdict = outcome.verdict
-        reason, alternatives = reason_for(verdict), alternatives_of(verdict)
-    work, count = (outcome.samples, outcome.local_optimizations, outcome.confidence), dataset.count
-    if not outcome.found:
-        return Fit(
-            status, reason, None, np.full(count, np.inf), outcome.threshold or math.nan, np.zeros(count, bool), *work
-        )
-    residuals, uncertainty = outcome.residuals, None
-    parameters = residuals[table.shape[1] :].copy()
-    if status is Status.OK and model.formulas.solve:
-        table = outcome.fitted.fine.copy() if not outcome.plain and outcome.fitted else table
-        uncertainty = Uncertainty(dataset, table, parameters, outcome.final_threshold)
+def fit_from(task: Task, dataset: Any, residuals: Array, inliers: Array) -> Fit[Any]:
+    count, (status, reason), alternatives = len(inliers), _VERDICTS[task.cause], ()
+    if not reason:
+        reason, alternatives = reason_for(task.verdict), tuple(alternatives_of(task.verdict))
+    if not task.found:
+        nothing = np.full(count, np.inf), task.threshold or math.nan, np.zeros(count, bool)
+        return Fit(status, reason, None, *nothing, task.samples, task.local_optimizations, task.confidence)
+    parameters, uncertainty = residuals[padded(count) :], None
+    if status is _OK and dataset.kind.compiled:
+        table = task.fitted.fine.copy() if task._fitted_0 else vars(dataset)["table"]
+        uncertainty = Uncertainty(dataset, table, parameters, task.final_threshold)
     return Fit(
-        status, reason, model.export(parameters, dataset.frame), residuals[:count], outcome.threshold, outcome.inliers,
-        *work, outcome.sigma, tuple(alternatives), uncertainty,
+        status, reason, dataset.model.export(parameters, dataset.frame), residuals[:count], task.threshold, inliers,
+        task.samples, task.local_optimizations, task.confidence, task.sigma, alternatives, uncertainty,
     )  # fmt: skip

@@ -17,7 +17,7 @@ class _Uncertainty(Protocol):
     def covariance(self) -> Array: ...
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, init=False)
 class Fit(Generic[M]):
     """What a `find` function found. It is true only where `status` is "ok".
 
@@ -50,6 +50,15 @@ class Fit(Generic[M]):
     sigma: float = math.nan
     alternatives: tuple[M, ...] = ()
     _uncertainty: _Uncertainty | None = field(default=None)
+
+    def __init__(
+        self, status: Status, reason: str, candidate: M | None, residuals: Array, threshold: float, inliers: Array,
+        samples: int = 0, local_optimizations: int = 0, confidence: float = 0.0, sigma: float = math.nan,
+        alternatives: tuple[M, ...] = (), _uncertainty: _Uncertainty | None = None,
+    ) -> None:  # fmt: skip
+        fields = locals()  # a frozen dataclass would set them one by one, which costs a tenth of the smallest fit
+        del fields["self"]
+        object.__setattr__(self, "__dict__", dict(fields))
 
     @classmethod
     def failure(cls, status: Status, reason: str, rows: int = 0, threshold: float | None = None) -> "Fit[M]":

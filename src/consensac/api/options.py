@@ -99,7 +99,7 @@ class Options:
         return None if self.sampling_weights is None else "sampling_weights"
 
     def deadline(self) -> float:
-        """For `time.perf_counter`, of a fit that starts now."""
+        """For `time.perf_counter`, of a call that starts now."""
         return math.inf if self.time_limit is None else time.perf_counter() + self.time_limit
 
     def key(self) -> int:

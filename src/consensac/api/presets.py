@@ -31,7 +31,7 @@ def preset(name: str) -> Method:
 
 
 def resolve_method(method: str | Method) -> Method:
-    return method if isinstance(method, Method) else preset(method)
+    return method if isinstance(method, Method) else _DEFAULT if method == "default" else preset(method)
 
 
 @cache

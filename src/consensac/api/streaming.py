@@ -6,7 +6,9 @@ slow consumer. So it gets one window of chunks at a time, while the caller fills
 
 import io
 import numbers
+import os
 import pickle
+import sys
 import time
 import traceback
 from collections.abc import Callable, Iterable, Iterator
@@ -31,13 +33,27 @@ def map_in_order(function: Callable[[Item], Result], items: Iterable[Item], n_jo
 
     An error, of the function or of the stream, is raised after the results that precede it.
     """
-    if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs):
-        raise InputError(f"n_jobs must be a number of workers, -1 for one on each core, or None, not {n_jobs!r}")
-    workers = 1 if n_jobs == 1 else require("joblib", "batch").effective_n_jobs(n_jobs)
+    workers = count_workers(n_jobs)
     if workers == 1:
         return map(function, items)
     parallel = require("joblib", "batch").Parallel(n_jobs, batch_size=1)
     return _Stream(function, items, workers).results(parallel)
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """As joblib counts them. It is not imported only for that, which would take as long as a small batch."""
+    if n_jobs is not None and not (isinstance(n_jobs, numbers.Integral) and n_jobs):
+        raise InputError(f"n_jobs must be a number of workers, -1 for one on each core, or None, not {n_jobs!r}")
+    if n_jobs == 1 or "joblib" not in sys.modules:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return n_jobs or 1 if (n_jobs or 1) > 0 else max(cores + 1 + (n_jobs or 0), 1)
+    return sys.modules["joblib"].effective_n_jobs(n_jobs)
+
+
+def backend_chosen() -> bool:
+    """Whether `joblib.parallel_config` has named a backend other than joblib's own."""
+    joblib = sys.modules.get("joblib")
+    return bool(joblib) and type(joblib.parallel.get_active_backend()[0]).__name__ != "LokyBackend"  # type: ignore[union-attr]
 
 
 class _Stream:
@@ -50,6 +66,7 @@ class _Stream:
 
     def results(self, parallel: Any) -> Iterator[Any]:
         dispatcher, running = ThreadPoolExecutor(1), None
+        parallel.__enter__()  # its workers then stay for all the windows
         try:
             while window := list(islice(iter(self._chunk, []), self.window_length)):
                 earlier, running = running, dispatcher.submit(parallel, self._tasks(window))
@@ -57,7 +74,8 @@ class _Stream:
             yield from self._unpacked(running)
         finally:
             self.abandoned = True
-            dispatcher.shutdown(wait=False, cancel_futures=True)
+            dispatcher.submit(parallel.__exit__, None, None, None)
+            dispatcher.shutdown(wait=False)
         if self.error:
             raise self.error
 

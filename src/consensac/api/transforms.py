@@ -4,7 +4,7 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from consensac.api.find import find
+from consensac.api.find import fit_model
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords, public_fit
 from consensac.models.transforms.transform import Kind, Transform
@@ -24,4 +24,4 @@ def find_transform(a: ArrayLike, b: ArrayLike, kind: Kind, **keywords: Unpack[Ke
     >>> cs.find_transform(a, 2 * a + 7, "similarity").model[0].round(6) + 0
     array([2., 0., 7.])
     """
-    return find(Transform(kind), a, b, **keywords)
+    return fit_model(Transform(kind), (a, b), keywords)

@@ -4,7 +4,7 @@ from typing import Unpack
 
 from numpy.typing import ArrayLike
 
-from consensac.api.find import find
+from consensac.api.find import fit_model
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords, public_fit
 from consensac.models.two_view.fundamental import Fundamental
@@ -24,7 +24,7 @@ def find_homography(x1: ArrayLike, x2: ArrayLike, **keywords: Unpack[Keywords]) 
     >>> fit.model[0].round(6) + 0
     array([2., 0., 7.])
     """
-    return find(Homography(), x1, x2, **keywords)
+    return fit_model(Homography(), (x1, x2), keywords)
 
 
 @public_fit
@@ -34,4 +34,4 @@ def find_fundamental(x1: ArrayLike, x2: ArrayLike, **keywords: Unpack[Keywords])
     The residual is the Sampson distance. The covariance is of the nine entries, by rows, and has rank 7.
     A flat scene, or a camera that only turns, does not determine F and gives "degenerate".
     """
-    return find(Fundamental(), x1, x2, **keywords)
+    return fit_model(Fundamental(), (x1, x2), keywords)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from ctypes import addressof
 from enum import Enum, auto
 from functools import cache
 from typing import Any, Literal, NamedTuple
@@ -15,7 +16,7 @@ from consensac.numerics.lanes import WIDTH, bits, maximum, splat, total, where
 from consensac.numerics.memory import Array, float_bits, load, padded, scratch, store
 from consensac.numerics.records import record
 from consensac.numerics.routines import routine
-from consensac.numerics.words import Floats, Record, Rows, RowTable, Table
+from consensac.numerics.words import Floats, Record, Rows, RowTable, Table, fill
 
 NO_CONSTANTS = np.empty(0)
 _PICKS = 48  # rows that fix the centre and the scale
@@ -32,6 +33,9 @@ class Nature(Enum):
     POINTS = auto()  # in space, where neighbours tend to share a model
     RESPONSES = auto()  # to predictors: repeats count, and a band as wide as the data is still a model
     OTHER = auto()
+
+
+_POINTS, _CONTIGUOUS = Nature.POINTS, ((8,), (0,))
 
 
 class Side(NamedTuple):
@@ -76,6 +80,7 @@ class Dataset(Record):
     spread: float  # of the measured side, normalized, along one axis
     grid: float  # the step that the measured side is rounded to, or zero
     constrained: bool  # by `accept`
+    abandoned: bool  # nobody waits for the fit any more
     work: int  # since Python last had a turn
     table: Table
     layout: RowTable
@@ -87,17 +92,20 @@ class Dataset(Record):
     def __init__(
         self, model: Any, arrays: list[Array], constants: Array = NO_CONSTANTS, magnification: float = 1.0
     ) -> None:
-        count, start = len(arrays[0]), 0
-        layout, columns, measured = _layout(model.sides, model.nature is Nature.POINTS)
+        count, start, (layout, columns, measured) = len(arrays[0]), 0, _layout(model.sides, model.nature is _POINTS)
         table, facts = np.empty((columns, padded(count))), np.empty((4, columns))
-        for side, array in zip(model.sides, arrays, strict=True):
+        for array in arrays:
             if len(array) != count:
-                raise InputError(f"{model.sides[0].name} has {count} rows, but {side.name} has {len(array)}")
-            table[start : (start := start + side.width + side.carried), :count] = array.T
-        super().__init__(count, measured, magnification)
-        self.model, self.frame = model, Frame(facts[0], facts[1])
-        vars(self).update(table=table, layout=layout, facts=facts, constants=constants)
-        _load(self, table, layout, facts, constants)
+                name = next(side.name for side, other in zip(model.sides, arrays, strict=True) if other is array)
+                raise InputError(f"{model.sides[0].name} has {count} rows, but {name} has {len(array)}")
+            table[start : (start := start + array.shape[1]), :count] = array.T
+        if start != columns or constants.dtype != np.float64 or constants.strides not in _CONTIGUOUS:
+            raise TypeError(f"the {model.name} needs {columns} columns, and a contiguous array of float64 constants")
+        fill(self, id(self), count, measured, magnification)
+        self.__dict__ = {
+            "model": model, "frame": Frame(facts[0], facts[1]), "table": table, "facts": facts, "constants": constants
+        }  # fmt: skip
+        _load.unchecked((addressof(self), table, layout, facts, constants))  # type: ignore[attr-defined]
 
     def weigh(self, sigma: Array) -> None:
         """Add a column by which to multiply the residuals, which are then in units of each row's `sigma`."""

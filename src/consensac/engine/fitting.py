@@ -11,13 +11,13 @@ from consensac.engine.preparation import SEARCH_ROWS, prepare
 from consensac.engine.problem import Kind, Problem
 from consensac.engine.search import ransac, try_initial
 from consensac.engine.settling import as_rival
-from consensac.engine.state import Parts, Search, begin
+from consensac.engine.state import Parts, Search, begin, now
 from consensac.engine.submodels import find_collapse
 from consensac.engine.verdict import CHANCE, COLLAPSED, TIGHT, UNRESOLVED, Verdict, judge
-from consensac.numerics.arena import Arena, first
+from consensac.numerics.arena import Arena, first, record_at, release
 from consensac.numerics.records import record
 from consensac.numerics.routines import routine
-from consensac.numerics.words import Floats, Mask, Record, Rows
+from consensac.numerics.words import Floats, Mask, Rows
 
 _PILOT_SAMPLES, _PILOT_SUPPORT = 400, 80  # within so many samples, so many inliers settle it
 _PILOT_ROWS = 512  # for samples of two; larger ones take four times as many
@@ -25,15 +25,14 @@ _RESOLVED = 100  # a threshold so many times the finest is well within the verdi
 
 
 @record
-class Task(Record):
-    """What the caller asked for, in the caller's units."""
+class Task(Arena):
+    """One call: what the caller asked for and what the caller gets, in the caller's units; and the memory between."""
 
-    threshold: float  # zero is automatic
+    threshold: float  # zero is automatic, until the fit has set it
     budget: int
-    confidence: float
+    confidence: float  # the one to reach, and then the one that was reached
     key: int
-    deadline: float
-    arena: Arena
+    seconds: float
     dataset: Dataset
     kind: Kind
     parts: Parts
@@ -41,30 +40,32 @@ class Task(Record):
     weights: Floats
     initial: Floats
 
-
-@record
-class Outcome(Record):
-    """What the caller gets, in the caller's units."""
-
-    threshold: float
-    final_threshold: float  # normalized
-    sigma: float
-    confidence: float
-    samples: int
-    local_optimizations: int
-    cause: int
-    found: bool
-    plain: bool  # nothing more is needed from the arena: the cause needs no numbers, and the fit left no inlier out
     residuals: Floats  # padded, and followed by the parameters
     inliers: Mask
-    verdict: Verdict
+    found: bool
+    cause: int
+    final_threshold: float  # normalized
+    sigma: float
+    samples: int
+    local_optimizations: int
+    verdict: Verdict | None  # None if the cause says it all
     fitted: Problem | None
 
 
 @routine
-def fit(task: Task, outcome: Outcome) -> None:
+def fit(task: Task, residuals: Floats, inliers: Mask) -> None:
     search = search_for(task)
-    report(search, finish(search), outcome)
+    report(task, search, finish(search), residuals, inliers)
+    if not (task.verdict or task.fitted or task.parts.in_python or not task.kind.compiled):
+        release(task)
+
+
+@routine
+def fit_all(tasks: Rows) -> None:
+    """Given the addresses of tasks that have their `residuals` and `inliers`."""
+    for address in tasks:
+        task = record_at(Task, address)
+        fit(task, task.residuals, task.inliers)
 
 
 @routine
@@ -78,7 +79,8 @@ def search_for(task: Task) -> Search:
         and not len(task.ranking) + len(task.initial)
     )
     problem, threshold = _prepared(task, pilot if piloted else SEARCH_ROWS), task.threshold / dataset.unit
-    search = begin(problem, task.parts, threshold, task.budget, task.confidence, task.key, task.deadline)
+    deadline = now(dataset) + task.seconds if task.seconds < np.inf else np.inf
+    search = begin(problem, task.parts, threshold, task.budget, task.confidence, task.key, deadline)
     task.parts.check(search)
     if piloted and problem.subsampled:
         if problem.count > _PILOT_SUPPORT:
@@ -95,7 +97,7 @@ def search_for(task: Task) -> Search:
 
 @routine
 def _prepared(task: Task, most: int) -> Problem:
-    return prepare(task.arena, task.dataset, task.kind, task.ranking, task.weights, task.parts.prune, task.key, most)
+    return prepare(task, task.dataset, task.kind, task.ranking, task.weights, task.parts.prune, task.key, most)
 
 
 @routine
@@ -110,32 +112,35 @@ def _settles_it(search: Search) -> bool:
 
 
 @routine
-def report(search: Search, findings: Findings | None, outcome: Outcome) -> None:
-    """Judge the best model, and measure every row of the dataset. `outcome.threshold` is the caller's, or zero."""
+def report(task: Task, search: Search, findings: Findings | None, residuals: Floats, inliers: Mask) -> None:
+    """Judge the best model, and measure every row of the dataset."""
     problem, best, dataset, verdict = search.problem, search.best, search.problem.dataset, judge(search, findings)
-    outcome.samples, outcome.local_optimizations = search.samples, search.local_optimizations
-    outcome.confidence, outcome.found = max(search.reached, search.confidence_reached), bool(best)
-    outcome.final_threshold, outcome.fitted = search.final_threshold, search.fitted
+    task.samples, task.local_optimizations = search.samples, search.local_optimizations
+    task.confidence, task.found = max(search.reached, search.confidence_reached), bool(best)
+    task.residuals, task.inliers = residuals, inliers
+    task.final_threshold, task.fitted = search.final_threshold, search.fitted
     if best:
-        outcome.threshold = outcome.threshold or search.final_threshold * dataset.unit
-        held = _measure_all(problem, best.parameters, -1.0 if verdict.cause >= CHANCE else outcome.threshold, outcome)
+        task.threshold = task.threshold or search.final_threshold * dataset.unit
+        held = _measure_all(problem, best.parameters, -1.0 if verdict.cause >= CHANCE else task.threshold, task)
         # The verdict works in float32, and the threshold may be finer than that.
         unjudged = (
             verdict.cause < COLLAPSED and search.parts.verdict and search.final_threshold < _RESOLVED * search.finest
         )
         if unjudged and held <= problem.kind.sample_size:
             verdict.cause = UNRESOLVED
-            _measure_all(problem, best.parameters, -1.0, outcome)
+            _measure_all(problem, best.parameters, -1.0, task)
         peak = findings.leader.peak if findings else peak_of(problem, best.parameters, search.final_threshold)
-        sigma = peak.sigma * dataset.unit if peak.sharpness else _root_mean_square(problem.kind, outcome)
-        outcome.sigma = sigma if verdict.cause < CHANCE else np.nan
-    outcome.verdict, outcome.cause, outcome.plain = verdict, verdict.cause, verdict.cause < TIGHT and not search.fitted
+        sigma = peak.sigma * dataset.unit if peak.sharpness else _root_mean_square(problem.kind, task)
+        task.sigma = sigma if verdict.cause < CHANCE else np.nan
+    task.verdict, task.cause = verdict, verdict.cause
+    if verdict.cause < TIGHT:
+        task.verdict = None
 
 
 @routine
-def _measure_all(problem: Problem, parameters: Floats, threshold: float, outcome: Outcome) -> int:
+def _measure_all(problem: Problem, parameters: Floats, threshold: float, task: Task) -> int:
     """Returns the number of inliers."""
-    residuals, inliers, length = outcome.residuals, outcome.inliers, problem.dataset.table.shape[1]
+    residuals, inliers, length = task.residuals, task.inliers, problem.dataset.table.shape[1]
     problem.measure_finely(parameters, True, problem.dataset.unit, first(residuals, length))
     for index in range(len(parameters)):
         residuals[length + index] = parameters[index]
@@ -147,10 +152,10 @@ def _measure_all(problem: Problem, parameters: Floats, threshold: float, outcome
 
 
 @routine
-def _root_mean_square(kind: Kind, outcome: Outcome) -> float:
+def _root_mean_square(kind: Kind, task: Task) -> float:
     """The inliers' noise, where they are too few to make a peak."""
     spare, squares = -kind.freedom, 0.0
-    for row in range(len(outcome.inliers)):
-        if outcome.inliers[row]:
-            spare, squares = spare + kind.dimension, squares + outcome.residuals[row] ** 2
+    for row in range(len(task.inliers)):
+        if task.inliers[row]:
+            spare, squares = spare + kind.dimension, squares + task.residuals[row] ** 2
     return math.sqrt(squares / spare) if spare > 0 else np.nan

@@ -109,7 +109,7 @@ def _end_block(search: Search, count: int) -> bool:
     dataset.work += count * (problem.count + _SOLVING + size * size * size)
     if dataset.work > _TURN:
         dataset.work = 0
-        now(search)
+        now(dataset)
     late = search.late
     if start < delay and search.record and (late or search.samples >= min(delay, search.needed)):
         optimize(search, search.record)

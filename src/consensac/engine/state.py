@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from consensac.engine.dataset import Dataset
 from consensac.engine.problem import Candidate, Hypotheses, Problem
 from consensac.numerics.arena import clone, copy, new
 from consensac.numerics.records import record, slot
@@ -106,6 +107,7 @@ class Parts(Record):
     uniform: bool  # the sampler is
     truncated: bool  # the score is the truncated quadratic gain itself,
     width: float  # or reaches so many thresholds
+    in_python: bool  # some part is, and may hold on to what it was given
     block: int  # the verifier's
     delay: int  # the optimizer's
     sampler: Sampling
@@ -250,7 +252,7 @@ class Search(Record):
     @property
     @routine
     def late(self) -> bool:
-        return self.deadline < np.inf and now(self) > self.deadline
+        return self.deadline < np.inf and now(self.problem.dataset) > self.deadline
 
     # The rest is for parts in Python.
 
@@ -280,8 +282,10 @@ class Search(Record):
 
 
 @in_python
-def now(search: Search) -> float:
+def now(dataset: Dataset) -> float:
     """Python also gets its turn to raise KeyboardInterrupt."""
+    if dataset.abandoned:
+        raise InterruptedError("the batch was closed")
     return time.perf_counter()
 
 

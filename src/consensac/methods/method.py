@@ -66,15 +66,15 @@ class Method:
 
         Such a model's own choice of sampler starts after a delay.
         """
-        if (key := (guide, local, delay)) not in self._records:
-            sampler = self.sampler or (Multiscale(delay) if local and not guide else _SAMPLERS[guide])
-            if sampler.guide != guide:
-                complaint = f"would ignore {guide}" if guide else f"needs {sampler.guide}"
-                raise InputError(f"this method's sampler, {type(sampler).__name__}, {complaint}")
-            parts = self._with_sampler(sampler)
-            parts.quick, parts.thorough = _inner_parts(local)
-            self._records.setdefault(key, parts)
-        return self._records[key]
+        if parts := self._records.get(key := (guide, local, delay)):
+            return parts
+        sampler = self.sampler or (Multiscale(delay) if local and not guide else _SAMPLERS[guide])
+        if sampler.guide != guide:
+            complaint = f"would ignore {guide}" if guide else f"needs {sampler.guide}"
+            raise InputError(f"this method's sampler, {type(sampler).__name__}, {complaint}")
+        parts = self._with_sampler(sampler)
+        parts.quick, parts.thorough = _inner_parts(local)
+        return self._records.setdefault(key, parts)
 
     @cached_property
     def _records(self) -> dict[Any, Parts]:
@@ -82,13 +82,15 @@ class Method:
 
     def _with_sampler(self, sampler: Sampler) -> Parts:
         score, optimizer = self.score, self.optimizer
+        checks = any(type(part).check is not Part.check for part in self.parts)
         return Parts(
             self.prune, self.repair, self.verdict, method=self, sampler=sampler.slots, score=score.slots,
             verifier=self.verifier.slots, optimizer=optimizer and optimizer.slots, stopping=self.stopping.slots,
             polish=self.polish and self.polish.slots, block=self.verifier.block, delay=optimizer.delay if optimizer else 0,
+            in_python=any(part.slots.in_python for part in (*self.parts, sampler)) or checks,
             uniform=type(sampler) is Uniform, truncated=type(score) is TruncatedQuadratic,
             width=score.width if isinstance(score, WidenedQuadratic) else 1.0,
-            check=bridge.check if any(type(part).check is not Part.check for part in self.parts) else None,
+            check=bridge.check if checks else None,
         )  # fmt: skip
 
     def __getstate__(self) -> dict[str, Any]:

@@ -38,13 +38,14 @@ class Part:
     @cached_property
     def slots(self) -> Any:
         """This part, as the engine holds it."""
-        slots = self.record_type(settings=np.array(self.routine_settings(), np.float64), part=self)
+        slots = self.record_type(settings=np.array(self.routine_settings(), np.float64), part=self, in_python=False)
         base = next(cls for cls in type(self).__mro__ if "record_type" in vars(cls))
         for name, compiled in self._routines.items():
             setattr(slots, name, compiled)
         for name, bridge in BRIDGES[self.record_type].items():
             if getattr(getattr(self, name), "__func__", None) is not getattr(base, name):
                 setattr(slots, name, bridge)
+                slots.in_python = True
         return slots
 
     @property

@@ -42,13 +42,6 @@ class Arena(Record):
         self.cursor += size
         return self.cursor - size
 
-    @routine
-    def release(self) -> None:
-        while self.newest:
-            chunk, self.newest = self.newest, _word_at(self.newest)[0]
-            _free(chunk)
-        self.cursor = self.end = 0
-
     def __del__(self) -> None:
         """Without `release`: the collector may call this in the middle of a compilation, or as Python ends."""
         while self.newest and self._owner is None:
@@ -59,6 +52,20 @@ class Arena(Record):
 
 
 _ARENA = RecordType(Arena)
+
+
+@routine
+def release(arena: Arena) -> None:
+    while arena.newest:
+        chunk, arena.newest = arena.newest, _word_at(arena.newest)[0]
+        _free(chunk)
+    arena.cursor = arena.end = 0
+
+
+@intrinsic
+def record_at(_: Any, cls: Any, address: Any) -> Any:
+    kind = cls.instance_type
+    return kind(cls, types.int64), lambda _, code, sig, values: code.inttoptr(values[1], cgutils.voidptr_t)
 
 
 @intrinsic

@@ -25,10 +25,10 @@ R = TypeVar("R", bound=type[Record])
 
 
 def record(cls: R) -> R:
-    """Lay out a subclass of `Record`: its fields in their order, and then its slots."""
-    cls.compiled_fields, words = {}, []  # type: ignore[attr-defined]
+    """Lay out a subclass of `Record`: after those of its base, its fields in their order, and then its slots."""
+    cls.compiled_fields, words, start = dict(getattr(cls, "compiled_fields", {})), [], ctypes.sizeof(cls.__base__)  # type: ignore[attr-defined]
     for name, annotation in cls.__annotations__.items():
-        field = cls.compiled_fields[name] = Field(cls, name, annotation, 8 + 8 * len(words))  # type: ignore[attr-defined]
+        field = cls.compiled_fields[name] = Field(cls, name, annotation, start + 8 * len(words))  # type: ignore[attr-defined]
         letters = format_of(field.kind_so_far())
         if annotation in ("int", "float", "bool", int, float, bool):  # ctypes reads these itself, and faster
             words.append((name, ctypes.c_double if letters == "d" else ctypes.c_int64))
@@ -39,7 +39,7 @@ def record(cls: R) -> R:
         if isinstance(member, property) and isinstance(member.fget, Routine):
             member.fget.record = cls
         if isinstance(member, Slot):
-            member.offset = 8 + 8 * len(words)
+            member.offset = start + 8 * len(words)
             words.append((f"_{name}_cell", ctypes.c_int64))
     cls._fields_, cls.interface = words, partial(_interface, cls)  # type: ignore[attr-defined]
     templates.infer_global(cls, types.TypeRef(RecordType(cls)))

@@ -145,6 +145,14 @@ class Routine(Typed):
         return decode(iter(enter(self.cell, tuple(values))), arguments[0])
 
     @cached_property
+    def unchecked(self) -> Callable[[tuple[Any, ...]], Any]:
+        """The same call at a tenth of the cost. It takes a tuple of all the arguments, with addresses for records.
+
+        Nothing checks the arrays' types, and the result is left as words.
+        """
+        return partial(next(iter(self._entrance[0].overloads.values())).entry_point, self.cell)
+
+    @cached_property
     def _entrance(self) -> tuple[Any, list[int], Any]:
         signature = self.signature
         records = [place for place, kind in enumerate(signature.args) if isinstance(kind, RecordType)]
@@ -312,6 +320,7 @@ def _entrance(signature: Any) -> Kernel:
 
 # None is a record at the address zero.
 lower_cast(types.none, RecordType)(lambda *_: _POINTER(None))
+lower_cast(RecordType, RecordType)(lambda context, builder, source, target, value: value)
 lower_constant(RecordType)(lambda *_: _POINTER(None))
 
 

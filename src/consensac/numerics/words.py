@@ -63,6 +63,9 @@ class Record(ctypes.Structure):
         return ctypes.addressof(self)
 
 
+fill = ctypes.Structure.__init__  # a record's first words, with no frame of Python: the first is its own `id`
+
+
 class RecordType(types.Type):
     """A record in compiled code: its address, which is zero for None."""
 
@@ -74,7 +77,8 @@ class RecordType(types.Type):
         return _record_type, (self.record.__module__, self.record.__name__)
 
     def can_convert_from(self, context: Any, other: Any) -> Any:
-        return Conversion.safe if other == types.none else None
+        extends = isinstance(other, RecordType) and issubclass(other.record, self.record)
+        return Conversion.safe if extends or other == types.none else None
 
     def unify(self, context: Any, other: Any) -> Any:
         return self if other == types.none else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from consensac.engine.arrays import as_numbers, as_points
 from consensac.engine.dataset import Dataset, Frame, Nature, Side
-from consensac.engine.model import Model, checked
+from consensac.engine.model import Model
 from consensac.errors import InputError
 from consensac.models.transforms.formulas import transform_formulas
 from consensac.numerics.kernel import kernel
@@ -17,6 +17,7 @@ from consensac.numerics.so3 import rotation_vector
 
 Kind = Literal["translation", "rigid", "similarity", "affine"]
 KINDS = get_args(Kind)
+_NAMES = {"rigid": "rigid motion", "affine": "affine map"}
 
 
 class Transform(Model):
@@ -32,17 +33,18 @@ class Transform(Model):
         if not isinstance(kind, str) or kind not in KINDS:
             raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
         self.kind = kind
-        self.name = {"rigid": "rigid motion", "affine": "affine map"}.get(kind, kind)
+        self.name = _NAMES.get(kind, kind)
 
     def load(self, *arrays: Any) -> Dataset:
         if len(arrays) != 2:
             raise InputError(f"{self.name} takes the arrays (a, b), but {len(arrays)} were given")
         a = as_numbers(arrays[0], "a")
-        dimension = 2 if a.shape == (0,) else as_points(a, "a").shape[1]
+        dimension = a.shape[-1] if a.ndim > 1 else 2
         if dimension not in (2, 3):
             raise InputError(f"a must have shape (N, 2) or (N, 3), not {a.shape}")
-        model = _sized(self.kind, dimension)
-        return Dataset(model, checked(model, (a, arrays[1])))
+        return Dataset(
+            _sized(self.kind, dimension), [as_points(a, "a", dimension), as_points(arrays[1], "b", dimension)]
+        )
 
     def difference(self, model: Array, reference: Array) -> Array:
         """For an affine map, the upper rows' entries. Otherwise the turn, the log of scale, and t, where they vary."""
