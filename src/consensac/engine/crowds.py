@@ -4,14 +4,16 @@ import numpy as np
 
 from consensac.engine.peaks import FEW, LEEWAY
 from consensac.engine.problem import Problem
+from consensac.numerics.algebra import dot
 from consensac.numerics.arena import empty, first
 from consensac.numerics.kernel import inline
-from consensac.numerics.lanes import WIDEST, minimum, splat, total, where
-from consensac.numerics.memory import Array, load, scratch
+from consensac.numerics.lanes import WIDEST, Lanes, minimum, splat, where
+from consensac.numerics.memory import Array, append_where, load, load_columns, scratch, store
 from consensac.numerics.routines import in_python, routine
 from consensac.numerics.words import Floats, Rows
 
 _SPOT = 0.02  # of the data's spread: however broad the threshold, points farther apart are distinct
+_AXES, _COLUMNS = 3, 6  # of one side, and of both
 _EXAMINED = 4 * WIDEST  # inliers compared with one another
 
 
@@ -48,35 +50,35 @@ def _away_from(problem: Problem, centres: Rows, threshold: float) -> Rows:
 @routine
 def _examine(problem: Problem, parameters: Floats, threshold: float) -> tuple[float, Rows]:
     """The mean vote, and some inliers that are in crowds. The squared residuals are left in `problem.buffer`."""
-    table, squares, layout = problem.coarse, problem.squares(parameters), problem.dataset.layout
-    split, second = layout[0, 1], layout[1, 0] if problem.kind.matched else 0
-    points = scratch(np.float32(np.inf), split + (layout[1, 1] - second if second else 0), _EXAMINED)
-    rows, count, spot = empty(problem.arena, np.int64, _EXAMINED), 0, min(threshold, _SPOT * problem.dataset.spread)
-    for row in range(len(squares)):
-        rows[np.uint64(count)] = row
-        count += squares[np.uint64(row)] <= threshold * threshold
-        if count == _EXAMINED:
-            break
-    for column in range(len(points)):
-        source = table[column if column < split else column - split + second]
-        for index in range(count):
-            points[column, index] = source[np.uint64(rows[index])]
+    table, layout = problem.coarse, problem.dataset.layout
+    problem.measure(parameters, threshold)
+    rows, count = problem.chosen, 0
+    for row in range(0, len(problem.buffer), WIDEST):
+        if count < _EXAMINED:
+            count = append_where(rows, count, row, load(problem.buffer, row) <= threshold * threshold)
+    points, count = scratch(np.float32(0), _COLUMNS, _EXAMINED), min(count, _EXAMINED)
+    for side in range(2):
+        start, stop = (layout[side, 0], layout[side, 1]) if problem.kind.matched else (0, layout[0, 1])
+        for axis in range(min(stop - start, _AXES)):
+            for index in range(count):
+                points[side * _AXES + axis, index] = table[start + axis, np.uint32(rows[index])]
+    sharing, crowds = scratch(np.float32(0), _EXAMINED), empty(problem.arena, np.int64, _EXAMINED + 1)
+    for row in range(0, count, WIDEST):
+        store(sharing, row, _sharing(points, count, row, min(threshold, _SPOT * problem.dataset.spread)))
     shared, crowded = 0.0, 0
     for index in range(count):
-        sharing = _sharing(points, count, index, split, spot)
-        rows[crowded] = rows[index]
-        shared, crowded = shared + 1 / sharing, crowded + (2 * sharing > FEW)
-    return shared / max(count, 1), first(rows, crowded)
+        crowds[np.uint64(crowded)] = rows[index]
+        shared, crowded = shared + 1 / sharing[index], crowded + (2 * sharing[index] > FEW)
+    return shared / max(count, 1), first(crowds, crowded)
 
 
 @inline
-def _sharing(points: Array, count: int, index: int, split: int, spot: float) -> float:
-    """How many points are on this one's spot, on either side."""
-    near = splat(points, 0)
-    for start in range(0, count, WIDEST):
-        left, right = splat(points, 0), splat(points, 0 if split < len(points) else np.inf)
-        for column in range(len(points)):
-            gap = load(points[column], start) - points[column, index]
-            left, right = (left + gap * gap, right) if column < split else (left, right + gap * gap)
-        near += where(minimum(left, right) <= spot * spot, 1, 0)
-    return total(near)
+def _sharing(points: Array, count: int, start: int, spot: float) -> Lanes:
+    """For each of a run of points, how many are on its spot, on either side."""
+    near, (x, y, z, u, v, w) = splat(points, 0), load_columns(points, start, _COLUMNS)
+    for index in range(count):
+        other = np.uint64(index)
+        left = x - points[0, other], y - points[1, other], z - points[2, other]
+        right = u - points[3, other], v - points[4, other], w - points[5, other]
+        near += where(minimum(dot(left, left), dot(right, right)) <= spot * spot, 1, 0)
+    return near

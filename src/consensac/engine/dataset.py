@@ -11,8 +11,7 @@ import numpy as np
 
 from consensac.errors import InputError
 from consensac.numerics.arena import first
-from consensac.numerics.kernel import inline
-from consensac.numerics.lanes import WIDTH, bits, maximum, splat, total, where
+from consensac.numerics.lanes import WIDTH, bits, lane, maximum, splat, total, where
 from consensac.numerics.memory import Array, float_bits, load, padded, scratch, store
 from consensac.numerics.records import record
 from consensac.numerics.routines import routine
@@ -22,6 +21,7 @@ NO_CONSTANTS = np.empty(0)
 _PICKS = 48  # rows that fix the centre and the scale
 _MEDIAN_PICKS, _GRID_PICKS = 11, 6
 _FINEST_GRID = 1e-3  # over the spread: data on a finer one pass for continuous
+_ROUNDER = 1.5 * 2**52  # adding this leaves no fraction
 _ABSURD = 1e30  # times the spread: such a row counts as not finite, since its squares could overflow
 _WILD = 2.0**12  # a squared distance this far above the typical one takes no part in the scale
 
@@ -137,13 +137,13 @@ def _layout(sides: tuple[Side, ...], points: bool) -> tuple[Array, int, int]:
 @routine
 def _load(dataset: Dataset, table: Table, layout: RowTable, facts: Table, constants: Floats) -> None:
     dataset.table, dataset.layout, dataset.facts, dataset.constants = table, layout, facts, constants
-    dataset.finite_count = _normalize(table, dataset.count, layout, facts)
+    dataset.finite_count = _normalize(table, dataset.count, dataset.measured, layout, facts)
     dataset.unit *= facts[1, dataset.measured]
     dataset.spread, dataset.grid = facts[2, dataset.measured], facts[3, dataset.measured]
 
 
 @routine
-def _normalize(table: Table, count: int, layout: RowTable, facts: Table) -> int:
+def _normalize(table: Table, count: int, measured: int, layout: RowTable, facts: Table) -> int:
     """Normalize in place; note each column's centre, scale, spread and grid; count the finite rows."""
     columns, length = table.shape
     for row in range(count, length):
@@ -153,14 +153,17 @@ def _normalize(table: Table, count: int, layout: RowTable, facts: Table) -> int:
         facts[0, column], facts[1, column], facts[2, column], facts[3, column] = 0.0, 1.0, 1.0, 0.0
     picks = scratch(0, _PICKS)
     picked, stride, wait = 0, finite // _PICKS + 1, 0
-    for row in range(count):
+    for row in range(0, count, stride if finite == count else 1):
         if table[0, row] == table[0, row]:
             if wait == 0:
                 picks[picked] = row
-                picked, wait = picked + 1, stride
+                picked, wait = picked + 1, 1 if finite == count else stride
             wait -= 1
     for side in range(len(layout)):
         _locate(table, first(picks, picked), layout[side, 0], layout[side, 1], facts)
+        if layout[side, 0] == measured:
+            grid = _grid(table, first(picks, picked), measured, layout[side, 1], facts[2, measured])
+            facts[3, measured] = max(grid, facts[3, measured])
     for side in range(len(layout)):
         squares, members = 0.0, 0
         for other in range(len(layout)):
@@ -225,22 +228,27 @@ def _locate(table: Table, picks: Rows, start: int, stop: int, facts: Table) -> N
         for i in range(len(picks)):
             if squares[i] <= limit:
                 variance += (table[column, picks[i]] - mean) ** 2 / kept
-    spread, grid = math.sqrt(variance / (stop - start)), np.inf
-    # Outliers need not be on the grid, so each few rows are tried by themselves.
-    for begin in range(0, len(picks) - _GRID_PICKS + 1, _GRID_PICKS):
-        step = 0.0
-        for column in range(start, stop):
-            for i in range(begin + 1, begin + _GRID_PICKS):
-                if not 0 < step < _FINEST_GRID * spread:
-                    step = _common_step(step, abs(table[column, picks[i]] - table[column, picks[i - 1]]), spread)
-        grid = min(grid, step) if step >= _FINEST_GRID * spread else grid
     for column in range(start, stop):
-        facts[2, column], facts[3, column] = spread, max(grid if grid < np.inf else 0.0, 1e-14 * magnitude)
+        facts[2, column], facts[3, column] = math.sqrt(variance / (stop - start)), 1e-14 * magnitude
 
 
-@inline
-def _common_step(a: float, b: float, spread: float) -> float:
-    """Euclid's algorithm, on numbers that are multiples of a step to within rounding."""
-    while b > 1e-3 * _FINEST_GRID * spread:
-        a, b = b, abs(a - b * np.rint(a / b))
-    return a
+@routine
+def _grid(table: Table, picks: Rows, start: int, stop: int, spread: float) -> float:
+    """The step that a side's values are rounded to, or zero. Outliers need not be, so each lane tries a few rows."""
+    gaps, step, finest = scratch(0.0, WIDTH), splat(table, 0), _FINEST_GRID * spread
+    for column in range(start, stop):
+        for offset in range(1, _GRID_PICKS):
+            for group in range(len(picks) // _GRID_PICKS):
+                place = group * _GRID_PICKS + offset
+                gaps[group] = abs(table[column, picks[place]] - table[column, picks[place - 1]])
+            # Euclid's algorithm, on numbers that are multiples of a step to within rounding.
+            rest = where((step > 0) & (step < finest), 0, load(gaps, 0))
+            while bits(rest > 1e-3 * finest):
+                going, whole = rest > 1e-3 * finest, step / rest + _ROUNDER - _ROUNDER
+                step, rest = where(going, rest, step), where(going, abs(step - rest * whole), 0)
+        if not bits((step == 0) | (step >= finest)):
+            return 0.0
+    grid = np.inf
+    for group in range(WIDTH):
+        grid = min(grid, lane(step, group)) if lane(step, group) >= finest else grid
+    return grid if grid < np.inf else 0.0

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from consensac.engine.operations import descend
+from consensac.engine.operations import copy_chosen, descend
 from consensac.engine.problem import Problem
 from consensac.numerics.algebra import rescale
 from consensac.numerics.arena import copy, first
@@ -111,9 +111,6 @@ def _normalize(table: Table, rows: int, frame: Floats, inverse: Floats) -> None:
 @routine
 def _copy_rows(problem: Problem, rows: Rows) -> None:
     """To `problem.near`."""
-    for column in range(len(problem.fine)):
-        source, target = problem.fine[column], problem.near[column]
-        for index in range(len(rows)):
-            target[np.uint64(index)] = source[np.uint64(rows[index])]
-        for index in range(len(rows), (len(rows) + WIDTH - 1) & -WIDTH):
-            target[index] = np.nan
+    for index in range(len(rows)):
+        problem.chosen[index] = rows[index]
+    copy_chosen(problem, len(rows))

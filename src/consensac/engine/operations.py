@@ -5,11 +5,12 @@ import math
 import numpy as np
 
 from consensac.engine.dataset import Frame
-from consensac.engine.problem import Candidate, Hypotheses, Problem
+from consensac.engine.problem import Candidate, Hypotheses, LaneTable, Problem
 from consensac.numerics.arena import copy, empty, first, new
-from consensac.numerics.lanes import WIDEST, WIDTH, bits, lowest_bit, maximum, splat, sqrt, where
+from consensac.numerics.kernel import inline
+from consensac.numerics.lanes import WIDEST, WIDTH, bits, maximum, splat, sqrt, where
 from consensac.numerics.least_squares import levenberg_marquardt, solve_damped
-from consensac.numerics.memory import load, numbers, scratch, store
+from consensac.numerics.memory import append_where, load, numbers, scratch, store
 from consensac.numerics.records import code_of
 from consensac.numerics.routines import in_python, routine
 from consensac.numerics.words import ConstantTable, Floats, RowTable, Table
@@ -21,33 +22,42 @@ _ROWS_EACH = 8  # however few inliers a stage is allowed, there must be so many 
 @routine
 def solve(problem: Problem, samples: RowTable) -> Hypotheses:
     """Solve the samples across lanes, and pack the solutions that exist."""
-    kind, table, hypotheses = problem.kind, problem.fine, _room_for(problem, len(samples))
-    parameters, origins = hypotheses.room, hypotheses.origin_room
-    (count, sample_size), columns, size, found = samples.shape, kind.columns, kind.size, 0
-    sample, solutions = (
-        scratch(splat(table, 0), sample_size, columns),
-        scratch(splat(table, 0), kind.max_solutions, size),
-    )
-    inputs, outputs = numbers(sample), numbers(solutions)
-    for begin in range(0, count, WIDTH):
-        used = min(WIDTH, count - begin)
-        for lane in range(used):
-            for member in range(sample_size):
-                row = np.uint64(samples[begin + lane, member])
-                for column in range(columns):
-                    inputs[member * columns + column, lane] = table[column, row]
+    kind, hypotheses, zero = problem.kind, _room_for(problem, len(samples)), splat(problem.fine, 0)
+    parameters, origins, size, found = hypotheses.room, hypotheses.origin_room, kind.size, 0
+    sample, solutions = scratch(zero, kind.sample_size, kind.columns), scratch(zero, kind.max_solutions, size)
+    outputs, exist, listed = numbers(solutions), scratch(0, kind.max_solutions), scratch(0, WIDTH * kind.max_solutions + 1)
+    for begin in range(0, len(samples), WIDTH):
+        used, count = min(WIDTH, len(samples) - begin), 0
+        _fill_lanes(problem.fine, samples, begin, used, sample)
         written = kind.solve(sample, problem.constants, solutions)
+        for solution in range(written):
+            magnitude = zero
+            for index in range(size):
+                magnitude += abs(solutions[np.uint64(solution), np.uint64(index)])
+            exist[solution] = bits(magnitude < np.inf)
+        # Which ones exist cannot be foreseen, so they are listed without a branch.
         for lane in range(used):
-            for start in range(0, written * size, size):
-                if abs(outputs[start, lane]) < np.inf:
-                    magnitude = 0.0
-                    for index in range(size):
-                        parameters[found, index] = outputs[start + index, lane]
-                        magnitude += abs(outputs[start + index, lane])
-                    origins[found] = begin + lane
-                    found += magnitude < np.inf and (not problem.constrained or problem.admits(parameters[found]))
+            for solution in range(written):
+                listed[np.uint64(count)] = solution * size * WIDTH + lane
+                count += exist[np.uint64(solution)] >> lane & 1
+        for entry in first(listed, count):
+            start, lane, target = entry // WIDTH, np.uint64(entry % WIDTH), parameters[np.uint64(found)]
+            for index in range(size):
+                target[np.uint64(index)] = outputs[np.uint64(start + index), lane]
+            origins[np.uint64(found)] = begin + entry % WIDTH
+            found += not problem.constrained or problem.admits(target)
     hypotheses.parameters, hypotheses.origins = first(parameters, found), first(origins, found)
     return hypotheses
+
+
+@inline
+def _fill_lanes(table: Table, samples: RowTable, begin: int, used: int, sample: LaneTable) -> None:
+    inputs, (size, columns) = numbers(sample), sample.shape
+    for member in range(size):
+        for column in range(columns):
+            source, target = table[np.uint64(column)], inputs[np.uint64(member * columns + column)]
+            for lane in range(WIDTH):
+                target[lane] = source[np.uint64(samples[np.uint64(begin + min(lane, used - 1)), np.uint64(member)])]
 
 
 @routine
@@ -112,10 +122,11 @@ def refine(problem: Problem, parameters: Floats, stages: ConstantTable, threshol
     for stage in range(len(stages)):
         radius, limit = threshold * stages[stage, 0], int(min(stages[stage, 3], len(problem.buffer)))
         limit = max(limit, _ROWS_EACH * size)
-        count = _gather(problem, refined, radius, limit)
+        count = _choose(problem, refined, radius, limit)
         if count < size:
             break
         if count != settled or count >= limit:
+            copy_chosen(problem, count)
             converged = descend(problem, refined, problem.near, count, radius, stages[stage, 1], int(stages[stage, 2]))
             settled = count if converged else -1
     gain, inliers = problem.measure(refined, threshold)
@@ -123,25 +134,29 @@ def refine(problem: Problem, parameters: Floats, stages: ConstantTable, threshol
 
 
 @routine
-def _gather(problem: Problem, parameters: Floats, radius: float, limit: int) -> int:
-    """Copy at most so many rows within the radius to `problem.near`, and count them."""
-    table, squares, near, count = problem.fine, problem.buffer, problem.near, 0
-    for begin in range(0, len(squares), WIDEST):
-        if count == limit:
-            break
-        if begin % _RUN == 0:
-            stop = min(begin + _RUN, len(squares))
-            problem.kind.measure(parameters, problem.constants, problem.coarse, begin, stop, radius, squares)
-        within = bits(load(squares, begin) <= radius * radius)
-        while within and count < limit:
-            row = np.uint64(begin + lowest_bit(within))
-            for column in range(len(table)):
-                near[column, np.uint64(count)] = table[column, row]
-            within, count = within & (within - 1), count + 1
-    for row in range(count, (count + WIDTH - 1) & -WIDTH):
-        for column in range(len(near)):
-            near[column, row] = np.nan
+def _choose(problem: Problem, parameters: Floats, radius: float, limit: int) -> int:
+    """List at most so many rows within the radius in `problem.chosen`, and count them."""
+    squares, count = problem.buffer, 0
+    for start in range(0, len(squares), _RUN):
+        stop = min(start + _RUN, len(squares))
+        problem.kind.measure(parameters, problem.constants, problem.coarse, start, stop, radius, squares)
+        for row in range(start, stop, WIDEST):
+            count = append_where(problem.chosen, count, row, load(squares, row) <= radius * radius)
+        if count >= limit:
+            return limit
     return count
+
+
+@routine
+def copy_chosen(problem: Problem, count: int) -> None:
+    """To `problem.near`."""
+    chosen = problem.chosen
+    for column in range(len(problem.fine)):
+        source, target = problem.fine[column], problem.near[column]
+        if count:
+            store(target, (count - 1) & -WIDTH, splat(target, np.nan))
+        for index in range(count):
+            target[np.uint64(index)] = source[np.uint32(chosen[np.uint64(index)])]
 
 
 @routine

@@ -41,27 +41,25 @@ def _densest(problem: Problem, squares: Squares, threshold: float) -> float:
 
 @routine
 def _paired_wrongly(problem: Problem, pairings: int) -> CoarseTable:
-    """Each row's first side with the next row's second, then with the one after that, and so on."""
-    table, rows, split = problem.coarse, problem.count, problem.dataset.layout[1, 0]
+    """Each row's first side with the next row's second and the reverse; then with the one after that, and so on."""
+    table, split, start = problem.coarse, problem.dataset.layout[1, 0], 0
     wrong = empty(problem.arena, np.float32, len(table), (pairings + WIDEST - 1) & -WIDEST)
+    for turn in range(2, 2 * problem.count):
+        count = min(problem.count - turn // 2, pairings - start)
+        if not count:
+            break
+        own, other = (np.uint64(turn // 2), np.uint64(0)) if turn % 2 else (np.uint64(0), np.uint64(turn // 2))
+        for column in range(len(table)):
+            source, target, offset = table[column], wrong[column], own if column < split else other
+            for row in range(count):
+                target[np.uint64(start + row)] = source[offset + np.uint64(row)]
+        for side in range(0, split + 1, split):  # where a point is given twice, this pairing is no wrong one
+            x, y, target = table[side], table[side + 1], wrong[0]
+            for row in range(count):
+                a, b, place = own + np.uint64(row), other + np.uint64(row), np.uint64(start + row)
+                target[place] = np.float32(np.nan) if (x[a] == x[b]) & (y[a] == y[b]) else target[place]
+        start += count
     for column in range(len(table)):
-        source, target = table[column], wrong[column]
-        for start in range(0, pairings, rows):
-            shift = 0 if column < split else start // rows + 1
-            count = min(rows, pairings - start)
-            for row in range(min(count, rows - shift)):
-                target[np.uint64(start + row)] = source[np.uint64(row + shift)]
-            for row in range(rows - shift, count):
-                target[np.uint64(start + row)] = source[np.uint64(row + shift - rows)]
-        for place in range(pairings, len(target)):
-            target[place] = np.nan
-    # Where a point is given twice, this pairing is no wrong one.
-    for start in range(0, pairings, rows):
-        shift = start // rows + 1
-        for row in range(min(rows, pairings - start)):
-            own, other = np.uint64(row), np.uint64(row + shift - (rows if row + shift >= rows else 0))
-            for side in range(0, split + 1, split):
-                column, following = np.uint64(side), np.uint64(side + 1)
-                if table[column, own] == table[column, other] and table[following, own] == table[following, other]:
-                    wrong[0, start + row] = np.nan
+        for place in range(pairings, wrong.shape[1]):
+            wrong[column, place] = np.nan
     return wrong

@@ -15,7 +15,17 @@ from consensac.numerics.lanes import WIDEST, lanes_of
 from consensac.numerics.memory import Array
 from consensac.numerics.records import formula, record, slot
 from consensac.numerics.routines import in_python, routine
-from consensac.numerics.words import CoarseTable, ConstantTable, Floats, Record, Rows, RowTable, Squares, Table
+from consensac.numerics.words import (
+    CoarseTable,
+    ConstantTable,
+    Floats,
+    Record,
+    Rows,
+    RowTable,
+    ShortRows,
+    Squares,
+    Table,
+)
 
 ROWS = 512  # a random so many tell models apart; only the last fit needs them all
 
@@ -148,7 +158,8 @@ class Problem(Record):
     fine: Table
     coarse: CoarseTable
     buffer: Squares  # for squared residuals
-    near: Table  # for the inliers of a refinement
+    chosen: ShortRows  # for the inliers of a refinement,
+    near: Table  # and their columns
     places: Rows  # of the rows as they were picked. Guided picks come best first, so this ranks them
     input_rows: Rows  # each row's index in the dataset
     weights: Floats  # for sampling, by that index
@@ -245,6 +256,7 @@ class Problem(Record):
             empty(arena, np.float64, len(source), length),
             empty(arena, np.float64, len(source), length),
         )
+        part.chosen = empty(arena, np.int32, length + WIDEST)
         shuffle_into(source, rows, key, part.places, part.input_rows, part.fine, part.coarse)
         return part
 

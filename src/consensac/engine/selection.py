@@ -4,11 +4,12 @@ import numpy as np
 
 from consensac.numerics.kernel import inline
 from consensac.numerics.memory import Array, float_bits, scratch
-from consensac.numerics.random import below, scramble
+from consensac.numerics.random import below
 from consensac.numerics.routines import routine
 from consensac.numerics.words import CoarseTable, Rows, Table
 
 MAX_PARTNERS = 2  # a point matched more often than this is a magnet for wrong matches
+_CACHED = 4095  # buckets: up to so many, fewer collisions pay for a larger table
 
 
 @routine
@@ -31,7 +32,7 @@ def drop_repeats(table: Table, split: int, rows: Rows) -> int:
     With two sides, meeting at column `split`, a point also keeps no more than `MAX_PARTNERS` matches.
     """
     kept, wrap = 0, 1
-    while wrap <= 2 * len(rows):
+    while wrap <= max(2 * len(rows), min(8 * len(rows), _CACHED)):
         wrap = 2 * wrap + 1
     buckets = scratch(np.int32(0), 2, wrap + 1)  # two hash tables, with room to spare
     for row in rows:
@@ -49,9 +50,9 @@ def drop_repeats(table: Table, split: int, rows: Rows) -> int:
 def _fingerprint(table: Array, row: int, start: int, stop: int) -> int:
     mixed = 0
     for column in range(start, stop):
-        mixed = mixed * 0x2545F4914F6CDD1D + float_bits(table[np.uint64(column), np.uint64(row)])
-        mixed ^= mixed >> 29
-    return scramble(mixed, 0)
+        mixed ^= float_bits(table[np.uint64(column), np.uint64(row)])
+        mixed = (mixed ^ mixed >> 32) * 0x2545F4914F6CDD1D
+    return (mixed ^ mixed >> 29) & 0x7FFFFFFFFFFFFFFF
 
 
 @inline

@@ -68,7 +68,8 @@ class _KernelCache:
         _guarded(self._save, *arguments, **keywords)
 
     def _load(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba would load all that it needs to compile, and SciPy with it. Machine code needs only the runtime.
+        importlib.import_module("numba.core.runtime").rtsys.initialize(context)
         entry = _Entry(self._function, signature, context.codegen())
         if numba.config.DEBUG_CACHE:
             print(f"[cache] looking for {entry.path}")

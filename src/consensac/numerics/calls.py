@@ -4,6 +4,7 @@ The engine's kernels reach a model this way, so they compile once for all models
 itself would cost microseconds a call, and would compile the caller again for every model.
 """
 
+import gc
 from typing import Any
 
 from numba import types
@@ -12,9 +13,20 @@ from numba.extending import intrinsic
 from consensac.numerics.kernel import Kernel
 
 
+def compile_for(function: Kernel, signature: Any) -> None:
+    """With the garbage collector paused: it would search Numba's many objects again and again, a fifth of the time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        function.compile(signature)
+    finally:
+        if collecting:
+            gc.enable()
+
+
 def address(function: Kernel, signature: Any) -> int:
     """Compile a kernel for a signature, and say where its machine code is."""
-    function.compile(signature)
+    compile_for(function, signature)
     compiled = function.overloads[signature.args]
     return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
 

@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-from consensac.numerics.lanes import BYTES, WIDEST, lanes_of
+from consensac.numerics.lanes import BYTES, WIDEST, broadcast, lanes_of
 from consensac.numerics.stack import reserve
 
 Array = np.ndarray[Any, Any]
@@ -133,6 +134,28 @@ def numbers(_: Any, array: Any) -> Any:
         return view._getvalue()
 
     return result(array), lower
+
+
+@intrinsic
+def append_where(_: Any, rows: Any, count: Any, start: Any, mask: Any) -> Any:
+    """List the true lanes of a mask, numbered from `start`, after the first `count` of int32 `rows`. Returns the new count.
+
+    It writes a whole set of lanes, for which there must be room.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind, word = lanes_of(types.int32), ir.IntType(WIDEST)
+        vector = context.get_value_type(kind)
+        numbers = builder.add(broadcast(context, builder, values[2], types.intp, kind), vector(list(range(WIDEST))))
+        compress = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(vector, [vector, values[3].type, vector]),
+            f"llvm.experimental.vector.compress.v{WIDEST}i32",
+        )  # fmt: skip
+        kept = builder.call(compress, [numbers, values[3], vector(ir.Undefined)])
+        builder.store(kept, _lanes_at(context, builder, rows, values[0], [values[1]]), align=4)
+        return builder.add(values[1], builder.zext(builder.ctpop(builder.bitcast(values[3], word)), cgutils.intp_t))
+
+    return types.intp(rows, types.intp, types.intp, mask), lower
 
 
 @intrinsic

@@ -23,7 +23,7 @@ from numba.core.typeconv import Conversion
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, typeof_impl
 
-from consensac.numerics.calls import address, emit_call
+from consensac.numerics.calls import address, compile_for, emit_call
 from consensac.numerics.kernel import Kernel, callback, kernel
 from consensac.numerics.words import (
     Record,
@@ -313,7 +313,7 @@ def _entrance(signature: Any) -> Kernel:
         return call_routine(cell, arguments)
 
     compiled = kernel(enter)
-    compiled.compile((types.int64, given))
+    compile_for(compiled, (types.int64, given))
     compiled.disable_compile()
     return compiled
 

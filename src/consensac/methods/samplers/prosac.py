@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from consensac.engine.state import Sampling, Search
 from consensac.methods.parts import Sampler
 from consensac.methods.samplers.uniform import fill_distinct
@@ -46,14 +48,14 @@ def _draw(sampler: Sampling, search: Search, first: int, samples: RowTable) -> N
             pool += 1
             expected, due = growth(expected, due, pool, size)
         sample = samples[index]
-        if explore and (first + index + 1) % explore == 0:
+        if explore and np.uint32(first + index + 1) % np.uint32(explore) == 0:
             fill_distinct(scramble(key, first + index), len(ranking), sample, size)
             continue
         forced = first + index < due  # a pool's samples all hold its newest row, so that none is drawn twice
         sample[size - 1] = pool - 1
         fill_distinct(scramble(key, first + index), pool - forced, sample, size - forced)
         for member in range(size):
-            sample[member] = ranking[sample[member]]
+            sample[np.uint64(member)] = ranking[np.uint64(sample[np.uint64(member)])]
 
 
 @dataclass(frozen=True)

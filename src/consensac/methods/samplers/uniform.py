@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from consensac.engine.state import Sampling, Search
 from consensac.methods.parts import Sampler
 from consensac.numerics.kernel import inline
@@ -28,10 +30,13 @@ class Uniform(Sampler):
 @inline
 def fill_distinct(key: int, limit: int, sample: Array, count: int) -> None:
     """Fill the first `count` members with distinct numbers under `limit`, by Floyd's algorithm."""
+    taken = 0  # a bit for each row's remainder, which spares most searches of the sample
     for member in range(count):
         top = limit - count + member
         row = below(key, member, top + 1)
-        sample[member] = top if holds(sample, member, row) else row
+        if taken >> (row & 63) & 1 and holds(sample, member, row):
+            row = top
+        sample[np.uint64(member)], taken = row, taken | 1 << (row & 63)
 
 
 @inline
