@@ -11,6 +11,7 @@ import numpy as np
 
 from consensac.errors import InputError
 from consensac.numerics.arena import first
+from consensac.numerics.kernel import inline
 from consensac.numerics.lanes import WIDTH, bits, lane, maximum, splat, total, where
 from consensac.numerics.memory import Array, float_bits, load, padded, scratch, store
 from consensac.numerics.records import record
@@ -19,7 +20,7 @@ from consensac.numerics.words import Floats, Record, Rows, RowTable, Table, fill
 
 NO_CONSTANTS = np.empty(0)
 _PICKS = 48  # rows that fix the centre and the scale
-_MEDIAN_PICKS, _GRID_PICKS = 11, 6
+_GRID_PICKS = _PICKS // WIDTH
 _FINEST_GRID = 1e-3  # over the spread: data on a finer one pass for continuous
 _ROUNDER = 1.5 * 2**52  # adding this leaves no fraction
 _ABSURD = 1e30  # times the spread: such a row counts as not finite, since its squares could overflow
@@ -201,35 +202,45 @@ def _spread_nan(table: Table, limit: float) -> int:
 @routine
 def _locate(table: Table, picks: Rows, start: int, stop: int, facts: Table) -> None:
     """A side's mean and spread, leaving out rows far from its median."""
-    squares = scratch(0.0, _PICKS)
-    stride, magnitude = len(picks) // _MEDIAN_PICKS + 1, 0.0
-    for column in range(start, stop):
-        median, least_imbalance = 0.0, _PICKS
-        for i in range(0, len(picks), stride):
-            value, imbalance = table[column, picks[i]], 0
-            for j in range(0, len(picks), stride):
-                imbalance += (table[column, picks[j]] > value) - (table[column, picks[j]] < value)
-            if abs(imbalance) < least_imbalance:
-                median, least_imbalance = value, abs(imbalance)
+    values, squares, magnitude = scratch(np.nan, stop - start, _PICKS), scratch(0.0, _PICKS), 0.0
+    for column in range(len(values)):
+        for i in range(len(picks)):
+            values[column, np.uint64(i)] = table[start + column, np.uint64(picks[np.uint64(i)])]
+        median = _rough_median(values[column], len(picks))
         magnitude = max(magnitude, abs(median))
-        for i in range(len(picks)):
-            squares[i] += (table[column, picks[i]] - median) ** 2
+        for i in range(0, _PICKS, WIDTH):
+            offsets = load(values[column], i) - median
+            store(squares, i, load(squares, i) + offsets * offsets)
     exponents, apart = 0, 0
-    for square in squares:
+    for square in first(squares, len(picks)):
         exponents, apart = exponents + (float_bits(square) >> 52), apart + (square > 0)
-    limit = math.ldexp(_WILD, exponents // max(apart, 1) - 1023)
-    variance = 0.0
+    limit, scatter = math.ldexp(_WILD, exponents // max(apart, 1) - 1023), splat(table, 0)
+    for column in range(len(values)):
+        sums = kept = splat(table, 0)
+        for i in range(0, _PICKS, WIDTH):
+            tame = load(squares, i) <= limit
+            sums, kept = sums + where(tame, load(values[column], i), 0), kept + where(tame, 1, 0)
+        facts[0, start + column] = mean = total(sums) / max(total(kept), 1.0)
+        for i in range(0, _PICKS, WIDTH):
+            offsets = where(load(squares, i) <= limit, load(values[column], i) - mean, 0)
+            scatter += offsets * offsets * (1 / max(total(kept), 1.0))
     for column in range(start, stop):
-        mean, kept = 0.0, 0
-        for i in range(len(picks)):
-            if squares[i] <= limit:
-                mean, kept = mean + table[column, picks[i]], kept + 1
-        facts[0, column] = mean = mean / max(kept, 1)
-        for i in range(len(picks)):
-            if squares[i] <= limit:
-                variance += (table[column, picks[i]] - mean) ** 2 / kept
-    for column in range(start, stop):
-        facts[2, column], facts[3, column] = math.sqrt(variance / (stop - start)), 1e-14 * magnitude
+        facts[2, column], facts[3, column] = math.sqrt(total(scatter) / (stop - start)), 1e-14 * magnitude
+
+
+@inline
+def _rough_median(values: Array, count: int) -> float:
+    """Of one set of lanes' worth, evenly picked."""
+    some, stride, imbalances = scratch(np.nan, WIDTH), (count - 1) // WIDTH + 1, splat(values, 0)
+    for i in range(WIDTH):
+        some[i] = values[i * stride]
+    for i in range(WIDTH):
+        imbalances += where(load(some, 0) < some[i], 1, 0) - where(load(some, 0) > some[i], 1, 0)
+    median, least = 0.0, np.inf
+    for i in range(WIDTH):
+        if abs(lane(imbalances, i)) < least and some[i] == some[i]:
+            median, least = some[i], abs(lane(imbalances, i))
+    return median
 
 
 @routine

@@ -97,6 +97,6 @@ def beyond_chance(problem: Problem, parameters: Floats, threshold: float, share:
     for thorough in range(2):  # most fits are far beyond chance, and a few wrong pairings show it
         setting.null, votes = null_of_pairings(problem, parameters, threshold, thorough > 0)
         squares = first(problem.buffer, problem.count)
-        if outnumbers_chance(squares, setting, share * votes, LEEWAY * threshold, needed):
+        if outnumbers_chance(problem.arena, squares, setting, share * votes, LEEWAY * threshold, needed):
             return True
     return False

@@ -20,7 +20,7 @@ from consensac.numerics.routines import routine
 from consensac.numerics.words import Floats, Mask, Rows
 
 _PILOT_SAMPLES, _PILOT_SUPPORT = 400, 80  # within so many samples, so many inliers settle it
-_PILOT_ROWS = 512  # for samples of two; larger ones take four times as many
+_PILOT_ROWS, _THINNING = 256, 4  # the fewest rows to try first; of more, one in so many, up to a few times that
 _RESOLVED = 100  # a threshold so many times the finest is well within the verdict's precision
 
 
@@ -72,12 +72,9 @@ def fit_all(tasks: Rows) -> None:
 def search_for(task: Task) -> Search:
     """Sample until that is enough. With a cheap solver, a few rows are tried first: preparing all would cost more."""
     kind, dataset = task.kind, task.dataset
-    pilot = _PILOT_ROWS * (1 if kind.sample_size <= 2 else 4)
-    piloted = (
-        dataset.finite_count > 1.5 * pilot
-        and kind.sample_size <= (4 if kind.matched else 8)
-        and not len(task.ranking) + len(task.initial)
-    )
+    pilot = min(max(dataset.finite_count // _THINNING, _PILOT_ROWS), _PILOT_ROWS * (2 if kind.sample_size <= 2 else 8))
+    cheap = kind.sample_size <= (4 if kind.matched else 8)
+    piloted = cheap and dataset.finite_count > 2 * pilot and not len(task.ranking) + len(task.initial)
     problem, threshold = _prepared(task, pilot if piloted else SEARCH_ROWS), task.threshold / dataset.unit
     deadline = now(dataset) + task.seconds if task.seconds < np.inf else np.inf
     search = begin(problem, task.parts, threshold, task.budget, task.confidence, task.key, deadline)

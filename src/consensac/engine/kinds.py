@@ -21,7 +21,7 @@ _NULL_RADII = {
 }
 _EPIPOLAR_NULL = 0.4  # real wrong matches keep to like parts of both images, and one line can run through those
 # A block's samples, residuals and steps of elimination bound the wait for Ctrl-C and for the time limit.
-_BLOCK, _BLOCK_RESIDUALS, _BLOCK_STEPS = 2048, 10**7, 10**8
+_BLOCK, _BLOCK_RESIDUALS, _BLOCK_STEPS = 1024, 10**7, 10**8
 _OWN_BLOCK, _BATCHED_BLOCK, _OWN_RESIDUALS = 32, 512, 300_000
 
 _BLANK = Problem(

@@ -9,9 +9,10 @@ import math
 import numpy as np
 
 from consensac.engine.odds import DECISIVE, log_choose, surprise
-from consensac.numerics.arena import Arena, clone, first, new
+from consensac.numerics.arena import Arena, clone, empty, first, new
 from consensac.numerics.kernel import inline
-from consensac.numerics.memory import Array, float_bits, scratch
+from consensac.numerics.lanes import maximum, where
+from consensac.numerics.memory import Array, float_bits, head, load, numbers, put, scratch
 from consensac.numerics.records import record
 from consensac.numerics.routines import routine
 from consensac.numerics.words import Floats, Record, Squares, Table
@@ -29,6 +30,8 @@ _MARGIN = 1e-3  # between a threshold and the rows on either side, which the pol
 
 _RINGS, _SHIFT = 192, 51  # the exponent and one more bit of a square: four rings to each doubling of a residual
 _ROWS, _SUM, _SMALLEST, _LARGEST = range(4)
+_EMPTY, _SLOPES, _ONES = np.tile([[0, 0, -np.inf, -np.inf], [0, 1, -1, 1], [1, 0, 0, 0]], 2)
+_HUGE = 1e300  # stands in for infinity, which a slope of zero would turn into NaN
 
 
 @record
@@ -65,14 +68,13 @@ class Peak(Record):
 
 @routine
 def find_peak(arena: Arena, squares: Squares, setting: Setting) -> Peak:
-    room, peak = scratch(0.0, _RINGS, 4), new(arena, Peak)
-    rings = _fill(room, squares, setting.least)
+    rings, peak = _fill(arena, squares, setting.least), new(arena, Peak)
     # Rounded noise makes exact hits, and beside them misses by one step.
     hits = _within(rings, setting.rounding / 2)
     if setting.rounding > setting.least and _within(rings, setting.rounding) - hits > max(_TAIL * hits, 2):
         setting = clone(arena, setting)
         setting.least = setting.rounding
-        rings = _fill(room, squares, setting.least)
+        rings = _fill(arena, squares, setting.least)
     sharpness, peak.scale, cut = _sharpest(rings, len(squares), setting)
     if not sharpness:
         return peak
@@ -90,9 +92,9 @@ def find_peak(arena: Arena, squares: Squares, setting: Setting) -> Peak:
 
 
 @routine
-def outnumbers_chance(squares: Squares, setting: Setting, votes: float, widest: float, needed: float) -> bool:
+def outnumbers_chance(arena: Arena, squares: Squares, setting: Setting, votes: float, widest: float, needed: float) -> bool:
     """Whether some cut up to the `widest` has the odds `needed`, where each row inside has so many `votes`."""
-    rings = _fill(scratch(0.0, _RINGS, 4), squares, setting.least)
+    rings = _fill(arena, squares, setting.least)
     for cut in range(len(rings) - 2, -1, -1):
         ring = rings[cut]
         inside = votes * ring[_ROWS]
@@ -106,26 +108,26 @@ def outnumbers_chance(squares: Squares, setting: Setting, votes: float, widest: 
 
 
 @routine
-def _fill(rings: Table, squares: Squares, least: float) -> Table:
+def _fill(arena: Arena, squares: Squares, least: float) -> Table:
     """The rings that are not empty, and one more at infinity. The first holds every residual within `least`."""
-    base = float_bits(least * least) >> _SHIFT
-    for place in range(_RINGS):
-        rings[place, _ROWS], rings[place, _SUM], rings[place, _SMALLEST], rings[place, _LARGEST] = 0.0, 0.0, np.inf, 0.0
+    # A ring is one set of lanes, so that a row changes it in one step: two lanes add up, and two keep a maximum.
+    tallies, base, lowest = scratch(load(_EMPTY, 0), _RINGS), float_bits(least * least) >> _SHIFT, _RINGS - 1
+    slopes, ones, adding = load(_SLOPES, 0), load(_ONES, 0), load(_EMPTY, 0) == 0
     for row in range(len(squares)):
         square = np.float64(squares[np.uint64(row)])
-        ring = rings[
-            np.uint64(min(max((float_bits(square) >> _SHIFT) - base, 0) + (square > least * least), _RINGS - 1))
-        ]
-        ring[_ROWS], ring[_SUM] = ring[_ROWS] + 1, ring[_SUM] + square
-        ring[_SMALLEST], ring[_LARGEST] = min(ring[_SMALLEST], square), max(ring[_LARGEST], square)
-    count, rows, total = 0, 0.0, 0.0
-    for place in range(_RINGS - 1):
-        ring = rings[place]
-        if ring[_ROWS]:
-            rows, total, kept = rows + ring[_ROWS], total + ring[_SUM], rings[count]
-            kept[_ROWS], kept[_SUM], kept[_SMALLEST], kept[_LARGEST] = rows, total, ring[_SMALLEST], ring[_LARGEST]
-            count += 1
-    rings[count, _SMALLEST] = np.inf
+        place = min(max((float_bits(square) >> _SHIFT) - base, 0) + (square > least * least), _RINGS - 1)
+        ring, entry, lowest = tallies[np.uint64(place)], slopes * min(square, _HUGE) + ones, min(lowest, place)
+        tallies[np.uint64(place)] = where(adding, ring + entry, maximum(entry, ring))
+    rings, found, count, rows, total = empty(arena, np.float64, _RINGS - lowest, 4), numbers(tallies), 0, 0.0, 0.0
+    within = len(squares) - found[_RINGS - 1, _ROWS]
+    for place in range(lowest, _RINGS - 1):
+        ring = head(found[np.uint64(place)], 4)
+        rows, total = rows + ring[_ROWS], total + ring[_SUM]
+        put(rings[np.uint64(count)], (rows, total, -ring[_SMALLEST], ring[_LARGEST]))
+        count += ring[_ROWS] > 0
+        if rows == within:
+            break
+    put(rings[count], (rows, total, np.inf, np.inf))
     return first(rings, count + 1)
 
 

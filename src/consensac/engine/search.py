@@ -15,7 +15,7 @@ FIRST_BLOCK = 32
 ROUNDS = 4  # for a model and its noise to agree
 STEPS = 8  # of Levenberg-Marquardt, which stops sooner once it has converged
 KEPT = 0.75  # a model that keeps this share of the inliers, or of their sharpness, may yet be as good
-_LARGER = 1.5  # times the inliers of an initial model
+LARGER = 1.5  # times the inliers: where the caller has pointed to a model, only one so much larger is waited for
 _FROM_AFAR = np.array([(LEEWAY**power, LEEWAY, 2, ROWS) for power in (3, 2, 1, 0)])  # stages of `Problem.refine`
 _INNER_CONFIDENCE = 0.99
 _TURN, _SOLVING = 20_000_000, 1000  # in residuals: the work between Python's turns, about 10 ms; and a sample's least
@@ -66,7 +66,7 @@ def try_initial(search: Search, parameters: Floats) -> None:
     if search.automatic:
         follow_noise(search)
     if search.best and beyond_chance(search.problem, search.best.parameters, search.threshold):
-        search.head_start, search.enough = min(int(_LARGER * search.best.inliers), search.problem.count), -1
+        search.head_start, search.enough = min(int(LARGER * search.best.inliers), search.problem.count), -1
 
 
 @routine

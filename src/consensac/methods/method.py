@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any
 
+from consensac.engine.search import LARGER
 from consensac.engine.state import Parts
 from consensac.errors import InputError
 from consensac.methods import bridge
@@ -18,7 +19,7 @@ from consensac.methods.scores.msac import TruncatedQuadratic, WidenedQuadratic
 from consensac.methods.verifiers.staged import Staged
 
 _SAMPLERS = {
-    sampler.guide: sampler for sampler in (Uniform(), Progressive(2_000_000, explore=8), Weighted(most_success=0.03))
+    sampler.guide: sampler for sampler in (Uniform(), Progressive(2_000_000, explore=8, trust=LARGER), Weighted(most_success=0.03))
 }
 
 

@@ -7,11 +7,9 @@ from consensac.engine.sample_counts import clean_sample_probability, samples_for
 from consensac.engine.state import Search, Terminating
 from consensac.errors import InputError
 from consensac.methods.parts import Stopping, standard_success
-from consensac.methods.samplers.prosac import Progressive, first_expectation, growth, horizon_of
+from consensac.methods.samplers.prosac import CHANCE, LEAST_ROWS, Progressive, pool_success
 from consensac.methods.scores.lmeds import LeastQuantile
 from consensac.numerics.routines import routine
-
-_DEVIATIONS = 1.645  # chance passes so many standard deviations one time in twenty: the paper's psi
 
 
 @dataclass(frozen=True)
@@ -64,27 +62,11 @@ class Thorough(Stopping):
 
 @routine
 def _among_the_best(stopping: Terminating, search: Search) -> float:
-    """The highest probability of a clean sample in any pool that qualifies."""
     if not search.best:
         return 0.0
-    problem, chance, least_rows = search.problem, stopping.settings[0], stopping.settings[1]
-    best, survival = standard_success(stopping, search), search.parts.verifier.survival(search)
-    squares, ranking, size = problem.squares(search.best.parameters), problem.places, problem.kind.sample_size
-    expected, due, inliers = first_expectation(horizon_of(search.parts.sampler, search), size, len(ranking)), 1, 0
-    for pool in range(1, len(ranking) + 1):
-        inliers += squares[ranking[pool - 1]] <= search.threshold**2
-        if pool <= size:
-            continue
-        expected, due = growth(expected, due, pool, size)
-        by_chance = (pool - size) * chance
-        if pool < least_rows or inliers - size - 0.5 < by_chance + _DEVIATIONS * math.sqrt(by_chance * (1 - chance)):
-            continue
-        success = survival
-        for member in range(size):
-            success *= (inliers - member) / (pool - member)
-        if success > best and due * math.log1p(-success) <= math.log1p(-search.confidence):
-            best = success
-    return best
+    survival, least_rows = search.parts.verifier.survival(search), int(stopping.settings[1])
+    pooled = pool_success(search.parts.sampler, search, search.best, stopping.settings[0], least_rows, survival)
+    return max(pooled, standard_success(stopping, search))
 
 
 @dataclass(frozen=True)
@@ -95,8 +77,8 @@ class ProgressiveStopping(Stopping):
     than a wrong model gets, which a row supports with probability `chance`.
     """
 
-    chance: float = 0.05
-    least_rows: int = 20
+    chance: float = CHANCE
+    least_rows: int = LEAST_ROWS
     routines = {"success": _among_the_best}
 
     def __post_init__(self) -> None:
