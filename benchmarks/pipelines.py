@@ -52,7 +52,7 @@ def batch(options):
 
     print(f"{options.pairs} relative poses of {options.matches} matches; all processes' memory after each fifth")
     alone = None
-    for label, jobs in ("one process", 1), ("workers, starting them", options.jobs), ("workers, again", options.jobs):
+    for label, jobs in ("one thread", 1), ("workers, starting them", options.jobs), ("workers, again", options.jobs):
         seconds, megabytes = common.timed(run, jobs)
         alone = alone or seconds
         print(f"{label:24}{seconds:7.2f} s {alone / seconds:5.2f}x  {megabytes} MB", flush=True)

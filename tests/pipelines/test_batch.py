@@ -168,3 +168,66 @@ assert empty.status == "no_model"
 
 def test_a_scripts_own_classes_and_odd_arrays_travel_both_ways():
     subprocess.run([sys.executable, "-c", SCRIPT_WITH_ITS_OWN_MODEL], check=True)
+
+
+SCRIPT_ON_RAY = """
+import os, joblib, numpy as np, ray, consensac as cs
+from ray.util.joblib import register_ray
+
+ray.init("local", num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1", object_store_memory=10**8)
+register_ray()
+problems = [(x, 2 * x + seed) for seed in range(150) for x in [np.random.default_rng(seed).uniform(0, 500, (50, 2))]]
+with joblib.parallel_config(backend="ray"):
+    results = list(cs.find_batch(lambda *pair: (os.getpid(), cs.find_homography(*pair)), problems, n_jobs=2))
+processes = {process for process, _ in results}
+assert len(processes) <= 2 and os.getpid() not in processes  # the same workers, for all the windows
+assert all(np.array_equal(fit.model, cs.find_homography(*pair).model) for (_, fit), pair in zip(results, problems))
+"""
+
+
+def test_a_local_ray_runs_a_batch():
+    pytest.importorskip("ray")
+    private = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    subprocess.run([sys.executable, "-c", SCRIPT_ON_RAY], check=True, env=os.environ | private, timeout=300)
+
+
+SCRIPT_ON_THREADS = """
+import sys, numpy as np, consensac as cs
+
+x = np.random.default_rng(0).uniform(0, 500, (50, 2))
+assert all(cs.find_batch(cs.find_homography, [(x, 2 * x)] * 100, n_jobs=-1)) and "joblib" not in sys.modules
+
+def endless():
+    yield x, 2 * x
+    while True:
+        yield x, x[::-1], {"confidence": 1.0, "max_samples": 10**15}
+
+fits = cs.find_batch(cs.find_homography, endless(), n_jobs=2)
+assert next(fits)
+fits.close()
+"""
+
+
+def test_built_in_models_need_no_joblib_and_stop_when_the_batch_is_closed():
+    subprocess.run([sys.executable, "-c", SCRIPT_ON_THREADS], check=True, timeout=300)
+
+
+def test_threads_copy_each_problem_and_raise_after_the_earlier_results():
+    def refilled():
+        x1, x2 = PROBLEMS[0][0].copy(), PROBLEMS[0][1].copy()
+        for problem in PROBLEMS * 5:
+            x1[:], x2[:] = problem[:2]
+            yield x1, x2, K
+        raise OSError("the disk is gone")
+
+    fits = []
+    with pytest.raises(OSError, match="disk"):
+        fits.extend(cs.find_batch(cs.find_relative_pose, refilled(), n_jobs=2))
+    assert_same(fits, [cs.find_relative_pose(*problem) for problem in PROBLEMS] * 5)
+
+
+def test_a_function_that_looks_at_its_fits_gives_the_same_in_a_batch():
+    pairs = [problem[:2] for problem in PROBLEMS[:3]]
+    for selection, pair in zip(cs.find_batch(cs.select_two_view, pairs, n_jobs=2), pairs, strict=True):
+        assert np.array_equal(selection.fit.model, cs.select_two_view(*pair).fit.model)
+        assert {type(fit) for fit in selection.fits.values()} == {cs.Fit}

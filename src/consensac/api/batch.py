@@ -65,7 +65,8 @@ def _fits(
 ) -> Iterator[Fit[M]]:
     """On threads where the first problem's fit is compiled throughout, and else on joblib's workers."""
     workers, fit = count_workers(n_jobs), partial(_fit, function, shared)
-    if workers == 1 or backend_chosen() or not getattr(function, "__module__", "").startswith("consensac.api"):
+    name = f"{getattr(function, '__module__', '')}.{getattr(function, '__name__', '')}"
+    if workers == 1 or backend_chosen() or not (name.startswith("consensac.api.") and ".find" in name):
         return map_in_order(fit, calls, n_jobs)
 
     def stream() -> Iterator[Fit[M]]:

@@ -29,8 +29,9 @@ from consensac.numerics.memory import Array, padded
 from consensac.numerics.words import fill
 
 _UNRANKED = np.empty(0, np.int64)
+_NONE: tuple[Any, ...] = ()
 _OK, _POINTS = Status.OK, Nature.POINTS
-_VERDICTS = [(status_of(cause), PLAIN_REASONS.get(cause)) for cause in range(UNRESOLVED + 1)]
+_VERDICTS = [(status_of(cause), PLAIN_REASONS.get(cause, "")) for cause in range(UNRESOLVED + 1)]
 
 
 def task_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Task:
@@ -121,15 +122,15 @@ def report(search: Search, given_threshold: float | None, findings: Findings | N
 
 
 def fit_from(task: Task, dataset: Any, residuals: Array, inliers: Array) -> Fit[Any]:
-    count, (status, reason), alternatives = len(inliers), _VERDICTS[task.cause], ()
-    if not reason:
-        reason, alternatives = reason_for(task.verdict), tuple(alternatives_of(task.verdict))
+    count, (status, reason), alternatives = len(inliers), _VERDICTS[task.cause], _NONE
+    if not reason and (verdict := task.verdict):
+        reason, alternatives = reason_for(verdict), tuple(alternatives_of(verdict))
     if not task.found:
         nothing = np.full(count, np.inf), task.threshold or math.nan, np.zeros(count, bool)
         return Fit(status, reason, None, *nothing, task.samples, task.local_optimizations, task.confidence)
     parameters, uncertainty = residuals[padded(count) :], None
     if status is _OK and dataset.kind.compiled:
-        table = task.fitted.fine.copy() if task._fitted_0 else vars(dataset)["table"]
+        table = fitted.fine.copy() if (fitted := task.fitted) else vars(dataset)["table"]
         uncertainty = Uncertainty(dataset, table, parameters, task.final_threshold)
     return Fit(
         status, reason, dataset.model.export(parameters, dataset.frame), residuals[:count], task.threshold, inliers,

@@ -1,4 +1,4 @@
-"""A stream of fits on threads. The caller's thread loads and reports them; the others run a chunk in one compiled call."""
+"""A stream of fits on threads. The caller's loads and reports them; the others run a chunk in one compiled call."""
 
 import time
 from collections import deque

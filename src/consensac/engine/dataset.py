@@ -5,7 +5,7 @@ import math
 from ctypes import addressof
 from enum import Enum, auto
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -88,7 +88,7 @@ class Dataset(Record):
     facts: Table  # each column's centre, scale, spread and grid
     constants: Floats
 
-    accept = None  # the caller's constraint on exported models
+    accept = cast(Any, None)  # the caller's constraint on exported models
 
     def __init__(
         self, model: Any, arrays: list[Array], constants: Array = NO_CONSTANTS, magnification: float = 1.0
@@ -116,7 +116,7 @@ class Dataset(Record):
         typical, table = float(np.median(known)) if len(known) else 1.0, np.vstack([self.table, self.table[0]])
         table[-1, : self.count] = np.where(sigma < np.inf, typical / sigma, np.nan)
         table[:, np.isnan(table[0] + table[-1])] = np.nan
-        self.table, self.finite_count = table, np.count_nonzero(np.isfinite(table[0]))
+        self.table, self.finite_count = table, int(np.isfinite(table[0]).sum())
         self.unit, self.grid = self.unit / typical, 0.0
 
 

@@ -1,6 +1,7 @@
 """From a `Model` to the `Kind` by which compiled code reaches it."""
 
 import threading
+from typing import Any
 
 from consensac.engine import normal_equations, operations, own_operations
 from consensac.engine.callbacks import callbacks_for
@@ -47,8 +48,8 @@ def kind_of(model: Model, weighted: bool = False) -> Kind:
 
 
 def _make(model: Model, weighted: bool, made: dict[_Key, Kind]) -> Kind:
-    if kind := _KNOWN.get(key := (type(model), model.formulas, weighted)) or made.get(key):
-        return kind
+    if known := _KNOWN.get(key := (type(model), model.formulas, weighted)) or made.get(key):
+        return known
     kind, pitfalls = _with_facts(model), model.pitfalls
     if isinstance(model, Adapter):
         kind.blank, kind.measure, kind.block_residuals = own_operations.BLANK, own_operations.LOOK_UP, _OWN_RESIDUALS
@@ -67,7 +68,7 @@ def _make(model: Model, weighted: bool, made: dict[_Key, Kind]) -> Kind:
     return kind
 
 
-def _with_facts(model: Model) -> Kind:
+def _with_facts(model: Model) -> Any:
     formulas, size, dimension, nature = model.formulas, model.sample_size, model.residual_dimension, model.nature
     epipolar = nature is Nature.MATCHES and dimension == 1
     return Kind(
@@ -81,7 +82,7 @@ def _with_facts(model: Model) -> Kind:
     )  # fmt: skip
 
 
-def _fill_formulas(kind: Kind, formulas: Formulas, weighted: bool) -> None:
+def _fill_formulas(kind: Any, formulas: Formulas, weighted: bool) -> None:
     kind.blank, kind.compiled, kind.linear = _BLANK, True, bool(formulas.equations) and not weighted
     for name, callback in vars(callbacks_for(formulas, weighted)).items():
         setattr(kind, name, callback)

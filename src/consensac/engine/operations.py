@@ -25,7 +25,11 @@ def solve(problem: Problem, samples: RowTable) -> Hypotheses:
     kind, hypotheses, zero = problem.kind, _room_for(problem, len(samples)), splat(problem.fine, 0)
     parameters, origins, size, found = hypotheses.room, hypotheses.origin_room, kind.size, 0
     sample, solutions = scratch(zero, kind.sample_size, kind.columns), scratch(zero, kind.max_solutions, size)
-    outputs, exist, listed = numbers(solutions), scratch(0, kind.max_solutions), scratch(0, WIDTH * kind.max_solutions + 1)
+    outputs, exist, listed = (
+        numbers(solutions),
+        scratch(0, kind.max_solutions),
+        scratch(0, WIDTH * kind.max_solutions + 1),
+    )
     for begin in range(0, len(samples), WIDTH):
         used, count = min(WIDTH, len(samples) - begin), 0
         _fill_lanes(problem.fine, samples, begin, used, sample)
@@ -41,9 +45,9 @@ def solve(problem: Problem, samples: RowTable) -> Hypotheses:
                 listed[np.uint64(count)] = solution * size * WIDTH + lane
                 count += exist[np.uint64(solution)] >> lane & 1
         for entry in first(listed, count):
-            start, lane, target = entry // WIDTH, np.uint64(entry % WIDTH), parameters[np.uint64(found)]
+            start, place, target = entry // WIDTH, np.uint64(entry % WIDTH), parameters[np.uint64(found)]
             for index in range(size):
-                target[np.uint64(index)] = outputs[np.uint64(start + index), lane]
+                target[np.uint64(index)] = outputs[np.uint64(start + index), place]
             origins[np.uint64(found)] = begin + entry % WIDTH
             found += not problem.constrained or problem.admits(target)
     hypotheses.parameters, hypotheses.origins = first(parameters, found), first(origins, found)

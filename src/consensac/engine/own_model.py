@@ -61,6 +61,7 @@ class Adapter(Model):
         if hasattr(own, "fit_batch") != hasattr(own, "residuals_batch"):
             raise InputError("model needs both fit_batch and residuals_batch, or neither")
         self.own, self.name, self.batched = own, type(own).__name__, hasattr(own, "fit_batch")
+        self.models: list[Any] = []
         self.sample_size = _count(own, "sample_size", 0)
         self.residual_dimension = _count(own, "residual_dimension", 1)
         self.max_samples = _count(own, "max_samples", 10_000)
@@ -73,7 +74,6 @@ class Adapter(Model):
         if not given or not all(array.ndim and math.prod(array.shape[1:]) for array in given):
             raise InputError(f"{self.name} needs arrays with a row for each observation")
         bound = Adapter(self.own)
-        bound.models = list[Any]()
         bound.sides = tuple(Side(f"array {i + 1}", math.prod(array.shape[1:])) for i, array in enumerate(given))
         return OwnDataset(bound, given)
 

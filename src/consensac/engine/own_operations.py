@@ -47,7 +47,7 @@ class _Rows:
         return model if refitted is None else refitted
 
 
-def _unit_of(dataset: Any, rows: Array) -> Any:
+def _unit_of(dataset: Any, rows: Any) -> Any:
     """Of a normalized residual in the user's own: one number or, where rows are weighted, one for each."""
     return (
         dataset.own_unit / dataset.table[-1, rows]
@@ -126,7 +126,8 @@ def _refine(problem: Problem, parameters: Floats, stages: ConstantTable, thresho
     for width, _, _, limit in stages.tolist():
         near = np.flatnonzero(rows.squares(model) <= (width * threshold) ** 2)
         model = rows.refit(model, near[: int(min(limit, len(near)))])
-    return Candidate(refined := rows.parameters(model), *_measure(problem, refined, threshold))
+    refined = rows.parameters(model)
+    return Candidate(refined, *_measure(problem, refined, threshold))
 
 
 @in_python

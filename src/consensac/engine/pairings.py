@@ -60,6 +60,6 @@ def _paired_wrongly(problem: Problem, pairings: int) -> CoarseTable:
                 target[place] = np.float32(np.nan) if (x[a] == x[b]) & (y[a] == y[b]) else target[place]
         start += count
     for column in range(len(table)):
-        for place in range(pairings, wrong.shape[1]):
-            wrong[column, place] = np.nan
+        for row in range(pairings, wrong.shape[1]):
+            wrong[column, row] = np.nan
     return wrong

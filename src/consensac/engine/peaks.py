@@ -92,7 +92,9 @@ def find_peak(arena: Arena, squares: Squares, setting: Setting) -> Peak:
 
 
 @routine
-def outnumbers_chance(arena: Arena, squares: Squares, setting: Setting, votes: float, widest: float, needed: float) -> bool:
+def outnumbers_chance(
+    arena: Arena, squares: Squares, setting: Setting, votes: float, widest: float, needed: float
+) -> bool:
     """Whether some cut up to the `widest` has the odds `needed`, where each row inside has so many `votes`."""
     rings = _fill(arena, squares, setting.least)
     for cut in range(len(rings) - 2, -1, -1):
@@ -115,7 +117,7 @@ def _fill(arena: Arena, squares: Squares, least: float) -> Table:
     slopes, ones, adding = load(_SLOPES, 0), load(_ONES, 0), load(_EMPTY, 0) == 0
     for row in range(len(squares)):
         square = np.float64(squares[np.uint64(row)])
-        place = min(max((float_bits(square) >> _SHIFT) - base, 0) + (square > least * least), _RINGS - 1)
+        place = min(max((float_bits(square) >> _SHIFT) - base, 0) + int(square > least * least), _RINGS - 1)
         ring, entry, lowest = tallies[np.uint64(place)], slopes * min(square, _HUGE) + ones, min(lowest, place)
         tallies[np.uint64(place)] = where(adding, ring + entry, maximum(entry, ring))
     rings, found, count, rows, total = empty(arena, np.float64, _RINGS - lowest, 4), numbers(tallies), 0, 0.0, 0.0

@@ -106,7 +106,7 @@ def paired_odds(search: Search, ours: Squares, theirs: Squares, band: float) -> 
     kind, prior = search.problem.kind, 0.0 if search.automatic else 2.0
     only_ours = only_theirs = neither = shared = our_sum = their_sum = gaps = 0.0
     for row in range(len(ours)):
-        a, b = np.float64(ours[row]), np.float64(theirs[row])
+        a, b = 1.0 * ours[row], 1.0 * theirs[row]
         if min(a, b) > band * band:
             neither += 1
         elif max(a, b) > (SAME_SCALE * band) ** 2:

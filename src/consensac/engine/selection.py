@@ -78,7 +78,7 @@ def _vacancy(buckets: Array, point: int, partner: int, wrap: int) -> int:
 def shuffle_into(
     table: Table, rows: Rows, key: int, places: Rows, origins: Rows, fine: Table, coarse: CoarseTable
 ) -> None:
-    """Copy the rows in random order into `fine` and `coarse`. `rows[i]` lands at `places[i]`, which `origins` undoes."""
+    """Copy the rows in random order into `fine` and `coarse`. `rows[i]` lands at `places[i]`: see `origins`."""
     for index in range(len(rows)):
         other = below(key, index, index + 1)
         places[index] = places[other]

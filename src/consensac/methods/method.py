@@ -19,7 +19,8 @@ from consensac.methods.scores.msac import TruncatedQuadratic, WidenedQuadratic
 from consensac.methods.verifiers.staged import Staged
 
 _SAMPLERS = {
-    sampler.guide: sampler for sampler in (Uniform(), Progressive(2_000_000, explore=8, trust=LARGER), Weighted(most_success=0.03))
+    sampler.guide: sampler
+    for sampler in (Uniform(), Progressive(2_000_000, explore=8, trust=LARGER), Weighted(most_success=0.03))
 }
 
 
@@ -87,7 +88,8 @@ class Method:
         return Parts(
             self.prune, self.repair, self.verdict, method=self, sampler=sampler.slots, score=score.slots,
             verifier=self.verifier.slots, optimizer=optimizer and optimizer.slots, stopping=self.stopping.slots,
-            polish=self.polish and self.polish.slots, block=self.verifier.block, delay=optimizer.delay if optimizer else 0,
+            polish=self.polish and self.polish.slots, block=self.verifier.block,
+            delay=optimizer.delay if optimizer else 0,
             in_python=any(part.slots.in_python for part in (*self.parts, sampler)) or checks,
             uniform=type(sampler) is Uniform, truncated=type(score) is TruncatedQuadratic,
             width=score.width if isinstance(score, WidenedQuadratic) else 1.0,

@@ -138,9 +138,9 @@ def numbers(_: Any, array: Any) -> Any:
 
 @intrinsic
 def append_where(_: Any, rows: Any, count: Any, start: Any, mask: Any) -> Any:
-    """List the true lanes of a mask, numbered from `start`, after the first `count` of int32 `rows`. Returns the new count.
+    """List the true lanes of a mask, numbered from `start`, after the first `count` of int32 `rows`.
 
-    It writes a whole set of lanes, for which there must be room.
+    Returns the new count. It writes a whole set of lanes, for which there must be room.
     """
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -1,7 +1,10 @@
 """Counts and order statistics of squared residuals, which stay in their order."""
 
+from typing import Any
+
 import numpy as np
 
+from consensac.numerics.kernel import inline
 from consensac.numerics.routines import routine
 from consensac.numerics.words import Squares
 
@@ -23,8 +26,13 @@ def smallest(squares: Squares, rank: int) -> float:
     low, high = -1, _INFINITY
     while high - low > 1:
         middle = (low + high) >> 1
-        if count_within(squares, np.int32(middle).view(np.float32)) < rank:
+        if count_within(squares, _from_bits(middle)) < rank:
             low = middle
         else:
             high = middle
-    return np.int32(high).view(np.float32)  # type: ignore[return-value]
+    return _from_bits(high)
+
+
+@inline
+def _from_bits(bits: int) -> Any:
+    return np.int32(bits).view(np.float32)

@@ -24,11 +24,12 @@ from consensac.numerics.words import Record, RecordType, decoder, encoder, flatt
 R = TypeVar("R", bound=type[Record])
 
 
-def record(cls: R) -> R:
+def record(declared: R) -> R:
     """Lay out a subclass of `Record`: after those of its base, its fields in their order, and then its slots."""
-    cls.compiled_fields, words, start = dict(getattr(cls, "compiled_fields", {})), [], ctypes.sizeof(cls.__base__)  # type: ignore[attr-defined]
+    cls, words = cast(Any, declared), list[tuple[str, Any]]()
+    cls.compiled_fields, start = dict(getattr(cls, "compiled_fields", {})), ctypes.sizeof(cls.__base__)
     for name, annotation in cls.__annotations__.items():
-        field = cls.compiled_fields[name] = Field(cls, name, annotation, start + 8 * len(words))  # type: ignore[attr-defined]
+        field = cls.compiled_fields[name] = Field(cls, name, annotation, start + 8 * len(words))
         letters = format_of(field.kind_so_far())
         if annotation in ("int", "float", "bool", int, float, bool):  # ctypes reads these itself, and faster
             words.append((name, ctypes.c_double if letters == "d" else ctypes.c_int64))
@@ -41,7 +42,7 @@ def record(cls: R) -> R:
         if isinstance(member, Slot):
             member.offset = start + 8 * len(words)
             words.append((f"_{name}_cell", ctypes.c_int64))
-    cls._fields_, cls.interface = words, partial(_interface, cls)  # type: ignore[attr-defined]
+    cls._fields_, cls.interface = words, partial(_interface, cls)
     templates.infer_global(cls, types.TypeRef(RecordType(cls)))
     return cls
 

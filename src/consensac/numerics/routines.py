@@ -92,7 +92,7 @@ class Typed:
             return signature
 
         lower_builtin(self, types.VarArg(types.Any))(self.lower)
-        return type("Call", (templates.AbstractTemplate,), {"key": staticmethod(self), "generic": generic})
+        return type("Call", (templates.AbstractTemplate,), {"key": staticmethod(cast(Any, self)), "generic": generic})
 
 
 class Routine(Typed):

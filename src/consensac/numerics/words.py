@@ -46,7 +46,7 @@ class Record(ctypes.Structure):
     def at(cls, address: int) -> Self | None:
         if not address:
             return None
-        owner = ctypes.py_object.from_address(address).value
+        owner: Any = ctypes.py_object.from_address(address).value
         if ctypes.addressof(owner) == address:
             return owner
         view = cls.from_address(address)

@@ -38,9 +38,8 @@ class Completion(Polish):
 
     def check(self, search: Search) -> None:
         if not search.problem.kind.linear:
-            raise InputError(
-                f"QDEGSAC needs homogeneous linear equations of unweighted rows, which the {search.problem.model.name} lacks"
-            )
+            name = search.problem.model.name
+            raise InputError(f"QDEGSAC needs homogeneous linear equations, which the {name} lacks, and no sigma")
 
     def polish(self, search: Search) -> None:
         problem, rng = search.problem, np.random.default_rng(search.key)

@@ -76,9 +76,13 @@ def pool_success(
 ) -> float:
     """The highest probability of a clean sample that survives, in any pool of the best rows that qualifies.
 
-    A pool must hold the samples that it calls for, and more inliers than a wrong model, which a row supports by `chance`.
+    A pool must hold the samples that it calls for, and more inliers than rows give a wrong model by `chance`.
     """
-    squares, ranking, size = search.problem.squares(best.parameters), search.problem.places, search.problem.kind.sample_size
+    squares, ranking, size = (
+        search.problem.squares(best.parameters),
+        search.problem.places,
+        search.problem.kind.sample_size,
+    )
     expected, due, inliers, highest = first_expectation(horizon_of(sampler, search), size, len(ranking)), 1, 0, 0.0
     for pool in range(1, len(ranking) + 1):
         inliers += squares[ranking[pool - 1]] <= search.threshold**2
@@ -99,7 +103,9 @@ def _success(sampler: Sampling, search: Search, best: Candidate) -> float:
     problem, success, trust = search.problem, uniform_success(sampler, search, best), sampler.settings[2]
     if trust <= 1 or success >= _ROUGH:
         return success
-    larger = clean_sample_probability(min(int(trust * best.inliers), problem.count), problem.count, problem.kind.sample_size)
+    larger = clean_sample_probability(
+        min(int(trust * best.inliers), problem.count), problem.count, problem.kind.sample_size
+    )
     return max(success, min(larger, _ROUGH, _ACCURATE * pool_success(sampler, search, best, CHANCE, LEAST_ROWS, 1.0)))
 
 
@@ -110,7 +116,8 @@ class Progressive(Sampler):
     `horizon` is the paper's T_N: about that many samples on, sampling is uniform. None is the budget.
 
     With `explore`, one sample in so many is uniform from the start, in case the ranking misleads.
-    With `trust`, a model that the best rows support ends the search once one with so many times its inliers is unlikely.
+    With `trust`, a model that the best rows support ends the search, once one with so many times its inliers would
+    have been found.
     """
 
     horizon: int | None = None

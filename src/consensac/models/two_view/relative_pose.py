@@ -155,7 +155,8 @@ class RelativePose(Model):
         return Pitfalls(
             (Submodel(_Turn(self._distorted), 2, _ONLY_TURNS, _KnownRotation(self._distorted), _second_lens),),
             orient=face_forward, rivals=twin_motions, ambiguity=", as a flat scene or a narrow view allows",
-            degeneracy=_vagueness, degenerate="too little parallax, or too narrow a view: t is uncertain by {:.0f} degrees",
+            degeneracy=_vagueness,
+            degenerate="too little parallax, or too narrow a view: t is uncertain by {:.0f} degrees",
         )  # fmt: skip
 
 

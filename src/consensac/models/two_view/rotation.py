@@ -8,7 +8,7 @@ import numpy as np
 from consensac.engine.dataset import Dataset, Frame, Nature, Side
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model, checked
-from consensac.models.cameras.lens import OPTICS, lens_pair
+from consensac.models.cameras.lens import OPTICS, Lens, lens_pair
 from consensac.models.cameras.reprojection import reprojection
 from consensac.numerics.algebra import cross
 from consensac.numerics.kernel import callback, inline
@@ -66,6 +66,12 @@ class Rotation(Model):
     def __init__(self, K1: Any, K2: Any = None, distortion: Any = None) -> None:
         self.lenses = lens_pair(K1, K2, distortion)
         self._distorted = self.lenses[1].distorted
+
+    @classmethod
+    def between(cls, lenses: tuple[Lens, Lens]) -> "Rotation":
+        model = object.__new__(cls)
+        model.lenses, model._distorted = lenses, lenses[1].distorted
+        return model
 
     @property
     def formulas(self) -> Formulas:  # type: ignore[override]
