@@ -102,7 +102,10 @@ def _ranked(dataset: Dataset, options: Options, prune: bool, key: int) -> tuple[
     if prune and len(rows) > SEARCH_ROWS:  # the best rows, and as many at random in case they mislead
         best = rows[np.argpartition(-merit[rows], SEARCH_ROWS // 2)[: SEARCH_ROWS // 2]]
         rows = np.union1d(finite_rows(Arena(), dataset, SEARCH_ROWS, key)[::2], best)
-    return rows[np.argsort(-merit[rows], kind="stable")], weights  # NaN sorts last, as the worst
+    order = (costs := -merit.take(rows)).argsort()  # NaN sorts last, as the worst
+    if not ((ordered := costs.take(order))[1:] > ordered[:-1]).all():  # only ties need the slower, stable sort
+        order = costs.argsort(kind="stable")
+    return rows.take(order), weights
 
 
 def search_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Search:

@@ -45,7 +45,7 @@ class Side(NamedTuple):
     width, carried
         Its coordinates, and then columns that only the formulas read.
     span
-        The inliers must spread over this many dimensions: 1 is a line, 2 a plane.
+        The inliers must spread over this many dimensions: 1 is a line, 2 a plane. It needs a width of three at most.
     scale
         It is centred, and gets a scale of its "own" or one that is "shared" between sides. None leaves it as it is.
     measured
@@ -131,6 +131,8 @@ def _layout(sides: tuple[Side, ...], points: bool) -> tuple[Array, int, int]:
         (start, start + side.width, {"own": 1 + index, "shared": 0, None: -1}[side.scale], side.span)
         for index, (start, side) in enumerate(zip(starts, sides, strict=True))
     ]
+    if any(side.span and side.width > 3 for side in sides):
+        raise InputError("a side with a span must have a width of three at most")
     measured = next((start for start, side in zip(starts, sides, strict=True) if side.measured), starts[points - 1])
     return np.array(layout), columns, measured
 

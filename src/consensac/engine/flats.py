@@ -4,16 +4,20 @@ import math
 
 import numpy as np
 
-from consensac.engine.odds import surprise
+from consensac.engine.odds import log_choose, surprise
 from consensac.engine.problem import Problem
+from consensac.numerics.algebra import cofactors, dot
 from consensac.numerics.arena import empty, first
-from consensac.numerics.lanes import WIDEST, Lanes, lane, splat, total, where
+from consensac.numerics.kernel import inline
+from consensac.numerics.lanes import WIDEST, Lanes, Vector, lane, splat, total, where
 from consensac.numerics.memory import load, scratch
-from consensac.numerics.routines import in_python, routine
-from consensac.numerics.words import CoarseTable, Rows, Squares
+from consensac.numerics.routines import routine
+from consensac.numerics.so3 import mapped
+from consensac.numerics.vectors import minus, plus, times
+from consensac.numerics.words import CoarseTable, Rows, Squares, Table
 
 FLATS = "coincide", "lie on one line", "lie on one plane"
-_TRIES = 5
+_TRIES, _POWERS = 5, 6
 _ROUGHNESS = 1.5  # of a flat through a few points, in tolerances
 _MOST = 0.6  # of the inliers that are tried: a flat that holds fewer is not worth a fit
 
@@ -32,22 +36,67 @@ def squares_from_flat(problem: Problem, side: int, inliers: Rows, tolerance: flo
     return _fit_flat(problem, side, scale, anchors, inliers, tolerance)
 
 
-@in_python
+@routine
 def _fit_flat(problem: Problem, side: int, scale: float, anchors: Rows, inliers: Rows, tolerance: float) -> Squares:
-    start, stop, _, span = problem.dataset.layout[side].tolist()
-    points = problem.fine[start:stop, : problem.count].T / scale
-    members = points[anchors]
-    for reach in _ROUGHNESS, 1, 1:
-        centre = members.mean(axis=0)
-        across = np.linalg.eigh((members - centre).T @ (members - centre))[1][:, : stop - start - span + 1]
-        squares = np.square((points - centre) @ across).sum(axis=1)
-        members = points[inliers[squares[inliers] <= (reach * tolerance) ** 2]]
-        if len(members) <= span + 1:
-            return np.empty(0, np.float32)
+    """By total least squares: on the anchors, and then on the inliers near each fit."""
+    start, stop, span = problem.dataset.layout[side, 0], problem.dataset.layout[side, 1], len(anchors)
+    points, squares = problem.fine[start:stop], empty(problem.arena, np.float32, problem.count)
+    members, near = anchors, empty(problem.arena, np.int64, len(inliers) + 1)
+    for reach in _ROUGHNESS, 1.0, 1.0:
+        _fill_squares(points, members, span, scale, squares)
+        count = 0
+        for row in inliers:
+            near[np.uint64(count)] = row
+            count += squares[np.uint64(row)] <= (reach * tolerance) ** 2
+        members = first(near, count)
+        if count <= span + 1:
+            return first(squares, 0)
     # Among a few rough points, some always lie near a flat.
-    chance = (2 * tolerance / problem.dataset.spread) ** (stop - start - span + 1)
-    crowded = surprise(len(members) - span, len(inliers) - span, chance) > math.log(math.comb(len(inliers), span))
-    return squares.astype(np.float32)[: None if crowded and 2 * len(members) > len(inliers) else 0]
+    chance = (2 * tolerance / problem.dataset.spread) ** (len(points) - span + 1)
+    crowded = surprise(len(members) - span, len(inliers) - span, chance) > log_choose(len(inliers), span)
+    return first(squares, len(squares) if crowded and 2 * len(members) > len(inliers) else 0)
+
+
+@routine
+def _fill_squares(points: Table, members: Rows, span: int, scale: float, squares: Squares) -> None:
+    """Every point's squared distance from the flat that fits the members."""
+    centre = top = middle = bottom = along = across = 0.0, 0.0, 0.0
+    origin = _point(points, members[0])
+    for row in members:
+        offset = minus(_point(points, row), origin)
+        centre, top = plus(centre, times(offset, 1 / len(members))), plus(top, times(offset, offset[0]))
+        middle, bottom = plus(middle, times(offset, offset[1])), plus(bottom, times(offset, offset[2]))
+    sums = times(centre, len(members))
+    scatter = (
+        minus(top, times(sums, centre[0]))
+        + minus(middle, times(sums, centre[1]))
+        + minus(bottom, times(sums, centre[2]))
+    )
+    if span == 2:
+        along = _leading_axis(scatter)
+    elif span == 3:
+        across = _leading_axis(cofactors(scatter))
+    centre = plus(centre, origin)
+    for row in range(len(squares)):
+        offset = minus(_point(points, row), centre)
+        offset = times(across, dot(offset, across)) if span == 3 else minus(offset, times(along, dot(offset, along)))
+        squares[np.uint64(row)] = dot(offset, offset) / (scale * scale)
+
+
+@inline
+def _leading_axis(M: Vector) -> Vector:
+    """The unit eigenvector of a symmetric matrix's greatest eigenvalue, by power iteration. Zero if there is none."""
+    axis = M[0:3] if M[0] >= max(M[4], M[8]) else M[3:6] if M[4] >= M[8] else M[6:9]
+    for _ in range(_POWERS):
+        axis = mapped(M, axis)
+        axis = times(axis, 1 / math.sqrt(dot(axis, axis) + 1e-300))
+    return axis
+
+
+@inline
+def _point(points: Table, row: int) -> Vector:
+    width, place = len(points), np.uint64(row)
+    return points[0, place], points[1, place] if width > 1 else 0.0, points[2, place] if width > 2 else 0.0
 
 
 @routine

@@ -196,10 +196,13 @@ def leverages(problem: Problem, parameters: Floats, threshold: float, fitted: Pr
 
 @routine
 def apart(problem: Problem, one: Floats, other: Floats, distance: float) -> bool:
+    gap = opposite = 0.0
     for index in range(len(one)):
-        if not abs(one[index] - other[index]) < distance / 4:
-            return _difference(problem, one, other) > distance
-    return False  # most are one model twice, and need not be exported
+        gap, opposite = gap + (one[index] - other[index]) ** 2, opposite + (one[index] + other[index]) ** 2
+    if problem.kind.linear:  # homogeneous parameters have no sign
+        gap = min(gap, opposite)
+    # Most are one model twice, and need not be exported.
+    return not gap < (distance / 2) ** 2 and _difference(problem, one, other) > distance
 
 
 @in_python

@@ -1,13 +1,16 @@
 """Chance, for matches: the same points, paired wrongly. Keypoints that cluster then raise the bar."""
 
+import math
+
 import numpy as np
 
 from consensac.engine.crowds import mean_vote
-from consensac.engine.peaks import LEEWAY
+from consensac.engine.peaks import LEEWAY, rings_of
 from consensac.engine.problem import ROWS, Problem
 from consensac.numerics.arena import empty, first
 from consensac.numerics.lanes import WIDEST
-from consensac.numerics.routines import in_python, routine
+from consensac.numerics.memory import head
+from consensac.numerics.routines import routine
 from consensac.numerics.words import CoarseTable, Floats, Squares
 
 _NEAREST = 8  # wrong pairings give their density to within a third
@@ -31,12 +34,16 @@ def null_of_pairings(problem: Problem, parameters: Floats, threshold: float, tho
     return min(null, LEEWAY * problem.dataset.spread), mean_vote(problem, parameters, threshold)
 
 
-@in_python
+@routine
 def _densest(problem: Problem, squares: Squares, threshold: float) -> float:
     """The null radius where wrong pairings are densest, at any distance that holds enough of them."""
-    ranks = np.arange(nearest := min(_NEAREST, len(squares) // 2), len(squares))
-    radii = np.maximum(np.sqrt(np.sort(squares)[nearest:]), threshold / LEEWAY)
-    return float((radii * (len(squares) / (ranks + np.sqrt(ranks))) ** (1 / problem.kind.dimension)).min())
+    rings, null = rings_of(problem.arena, squares, threshold / LEEWAY), np.inf
+    for ring in first(rings, len(rings) - 1):
+        rows, _, _, largest = head(ring, 4)
+        if rows > min(_NEAREST, len(squares) // 2):
+            share = (rows + math.sqrt(rows)) / len(squares)
+            null = min(null, max(math.sqrt(largest), threshold / LEEWAY) / share ** (1 / problem.kind.dimension))
+    return null
 
 
 @routine

@@ -68,13 +68,13 @@ class Peak(Record):
 
 @routine
 def find_peak(arena: Arena, squares: Squares, setting: Setting) -> Peak:
-    rings, peak = _fill(arena, squares, setting.least), new(arena, Peak)
+    rings, peak = rings_of(arena, squares, setting.least), new(arena, Peak)
     # Rounded noise makes exact hits, and beside them misses by one step.
     hits = _within(rings, setting.rounding / 2)
     if setting.rounding > setting.least and _within(rings, setting.rounding) - hits > max(_TAIL * hits, 2):
         setting = clone(arena, setting)
         setting.least = setting.rounding
-        rings = _fill(arena, squares, setting.least)
+        rings = rings_of(arena, squares, setting.least)
     sharpness, peak.scale, cut = _sharpest(rings, len(squares), setting)
     if not sharpness:
         return peak
@@ -96,7 +96,7 @@ def outnumbers_chance(
     arena: Arena, squares: Squares, setting: Setting, votes: float, widest: float, needed: float
 ) -> bool:
     """Whether some cut up to the `widest` has the odds `needed`, where each row inside has so many `votes`."""
-    rings = _fill(arena, squares, setting.least)
+    rings = rings_of(arena, squares, setting.least)
     for cut in range(len(rings) - 2, -1, -1):
         ring = rings[cut]
         inside = votes * ring[_ROWS]
@@ -110,7 +110,7 @@ def outnumbers_chance(
 
 
 @routine
-def _fill(arena: Arena, squares: Squares, least: float) -> Table:
+def rings_of(arena: Arena, squares: Squares, least: float) -> Table:
     """The rings that are not empty, and one more at infinity. The first holds every residual within `least`."""
     # A ring is one set of lanes, so that a row changes it in one step: two lanes add up, and two keep a maximum.
     tallies, base, lowest = scratch(load(_EMPTY, 0), _RINGS), float_bits(least * least) >> _SHIFT, _RINGS - 1

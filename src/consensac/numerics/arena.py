@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 from typing import Any
 
+import llvmlite.binding
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -12,17 +13,19 @@ from numba.extending import intrinsic
 
 from consensac.numerics.lanes import BYTES
 from consensac.numerics.records import record
-from consensac.numerics.routines import routine
+from consensac.numerics.routines import routine, word_named
 from consensac.numerics.words import Record, RecordType, flatten, inflate
 
 _FIRST_CHUNK = 120 * 1024  # bytes: enough for a small fit, and under the size at which malloc asks the system
+_LARGEST_SPARE, _SPARE = 8 << 20, ctypes.c_int64()
+llvmlite.binding.add_symbol("consensac_spare_chunk", ctypes.addressof(_SPARE))
 _allocate = types.ExternalFunction("PyMem_RawMalloc", types.int64(types.int64))  # neither needs the GIL
 _free = types.ExternalFunction("PyMem_RawFree", types.void(types.int64))
 
 
 @record
 class Arena(Record):
-    """A list of chunks, each of which starts with the address of the one before."""
+    """A list of chunks, each of which starts with the address of the one before, and its own length."""
 
     cursor: int
     end: int
@@ -33,12 +36,18 @@ class Arena(Record):
         """The address of so many bytes, aligned for lanes."""
         size = (size + BYTES - 1) & -BYTES
         if size > self.end - self.cursor:
-            length = max(size + 2 * BYTES, _FIRST_CHUNK, 2 * (self.end - self.newest) if size < _FIRST_CHUNK else 0)
-            chunk = _allocate(length)
+            chunk = 0 if self.newest else _swap_spare(0)
+            if chunk and _word_at(chunk)[1] < size + 2 * BYTES:
+                _free(chunk)
+                chunk = 0
             if not chunk:
-                raise MemoryError("no memory for a fit's working arrays")
+                length = max(size + 2 * BYTES, _FIRST_CHUNK, min(2 * (self.end - self.newest), _LARGEST_SPARE))
+                chunk = _allocate(length)
+                if not chunk:
+                    raise MemoryError("no memory for a fit's working arrays")
+                _word_at(chunk)[1] = length
             _word_at(chunk)[0] = self.newest
-            self.cursor, self.end, self.newest = (chunk + 2 * BYTES) & -BYTES, chunk + length, chunk
+            self.cursor, self.end, self.newest = (chunk + 2 * BYTES) & -BYTES, chunk + _word_at(chunk)[1], chunk
         self.cursor += size
         return self.cursor - size
 
@@ -56,9 +65,11 @@ _ARENA = RecordType(Arena)
 
 @routine
 def release(arena: Arena) -> None:
+    """The newest chunk is kept for the next fit, since fresh pages from the system cost as much as a tenth of one."""
+    spare = arena.newest if arena.end - arena.newest <= _LARGEST_SPARE else 0
     while arena.newest:
         chunk, arena.newest = arena.newest, _word_at(arena.newest)[0]
-        _free(chunk)
+        _free(_swap_spare(chunk) if chunk == spare else chunk)
     arena.cursor = arena.end = 0
 
 
@@ -66,6 +77,14 @@ def release(arena: Arena) -> None:
 def record_at(_: Any, cls: Any, address: Any) -> Any:
     kind = cls.instance_type
     return kind(cls, types.int64), lambda _, code, sig, values: code.inttoptr(values[1], cgutils.voidptr_t)
+
+
+@intrinsic
+def _swap_spare(_: Any, chunk: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.atomic_rmw("xchg", word_named(builder, "consensac_spare_chunk"), values[0], "acq_rel")
+
+    return types.int64(types.int64), lower
 
 
 @intrinsic

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from numba import types
 
 from consensac.numerics.calls import caller
@@ -100,10 +101,10 @@ def factorize(packed: Array, size: int, rows: int, shift: float, floor: float, f
         trace += packed[i * (i + 3) // 2]
     for j in range(size):
         for i in range(j, rows):
-            entry = packed[i * (i + 1) // 2 + j]
-            for k in range(j):
-                entry -= factor[i, k] * factor[k, j]
+            entry, row, column = packed[np.uint64((i * (i + 1) >> 1) + j)], np.uint64(i), np.uint64(j)
+            for k in range(column):
+                entry -= factor[row, k] * factor[k, column]
             if i == j:
-                factor[j, j] = 1 / max(entry + shift * trace, floor * trace)
+                factor[row, row] = 1 / max(entry + shift * trace, floor * trace)
             else:
-                factor[j, i], factor[i, j] = entry, entry * factor[j, j]
+                factor[column, row], factor[row, column] = entry, entry * factor[column, column]

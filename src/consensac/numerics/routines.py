@@ -123,7 +123,7 @@ class Routine(Typed):
         return callback(self.function), _returning(self.signature.return_type)(*self.signature.args)
 
     def lower(self, context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        code = emit_link(builder, _cell_named(builder, self.symbol))
+        code = emit_link(builder, builder.ptrtoint(word_named(builder, self.symbol), _WORD))
         return emit_call(context, builder, code, self.signature, values)
 
     @cached_property
@@ -213,9 +213,9 @@ def _returning(kind: Any) -> Any:
     return partial(templates.signature, _Returned(kind) if isinstance(kind, types.Array) else kind)
 
 
-def _cell_named(builder: Any, symbol: str) -> Any:
-    cell = builder.module.globals.get(symbol) or ir.GlobalVariable(builder.module, _WORD, symbol)
-    return builder.ptrtoint(cell, _WORD)
+def word_named(builder: Any, symbol: str) -> Any:
+    """A pointer that is looked up as the code is loaded, so that cached code holds no address."""
+    return builder.module.globals.get(symbol) or ir.GlobalVariable(builder.module, _WORD, symbol)
 
 
 def emit_link(builder: Any, cell: Any) -> Any:
@@ -277,7 +277,7 @@ def _exit(symbol: str, result: Any) -> Kernel:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             places = [cgutils.alloca_once(builder, context.get_value_type(word)) for word in word_types(result)]
             failed = _emit_python(
-                builder, _cell_named(builder, symbol), "answer", format_of(arguments),
+                builder, builder.ptrtoint(word_named(builder, symbol), _WORD), "answer", format_of(arguments),
                 flatten(context, builder, arguments, values[0]),
                 lambda answer: _call_c(builder, "PyArg_ParseTuple", _STATUS, [answer, format_of(result)], places),
             )  # fmt: skip
