@@ -14,6 +14,8 @@ KERNEL_TESTS = tests/engine tests/cameras tests/shapes/test_shapes.py tests/nume
 demo: $(DEMO_VENV)/.installed
 	$(DEMO_VENV)/bin/consensac demo
 
+# With CI set, a test that is skipped for a missing package fails.
+ci: export CI = true
 ci: test
 	$(MAKE) test-bounds BOUNDS_TESTS="$(KERNEL_TESTS)"
 
@@ -30,6 +32,11 @@ lint: $(TEST_VENV)/.installed
 .PHONY: docs
 docs: $(TEST_VENV)/.installed
 	PATH="$(abspath $(BIN)):$$PATH" mkdocs build
+
+# Stores the pictures that the manual's examples draw. The tests compare them with fresh ones.
+.PHONY: pictures
+pictures: $(TEST_VENV)/.installed
+	$(PYTEST) tests/test_docs.py -k examples_run --redraw
 
 # Compiles every kernel again with its array indices checked. It runs all the tests, or those in BOUNDS_TESTS.
 test-bounds: $(TEST_VENV)/.installed

@@ -42,6 +42,8 @@ plugins:
 
 nav:
   - Overview: index.md
+  - introduction.md
+  - gallery.md
   - Fitting:
       - fitting.md
       - verdicts.md

@@ -5,6 +5,9 @@
 
 FOLDER holds the pairs of kusvod2 or homogr (Lebeda, Matas and Chum 2012) as NAME.npz, with the matches x1 and x2,
 the validation points gt_x1 and gt_x2, and the first image's size1.
+
+The tables count inliers within 1.5 times the stated error scale theta, and their errors agree best with a search at
+that threshold too, so that is the default.
 """
 
 import argparse

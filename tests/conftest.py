@@ -9,6 +9,10 @@ from consensac.cli import build_app
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--redraw", action="store_true", help="store the pictures that the manual's examples draw")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets, which a plain clone does not have."""

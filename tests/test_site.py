@@ -29,6 +29,14 @@ def test_the_reference_holds_every_public_name(site, page):
     assert [name for name in names if f'id="{module.__name__}.{name}"' not in html] == []
 
 
+def test_the_reference_shows_the_model_protocol(site):
+    html = (site / "reference" / "models.html").read_text("utf-8")
+    for member in "Model.load", "Model.export", "Model.restore", "Model.difference", "Nature.MATCHES":
+        assert f'id="consensac.models.{member}"' in html
+    for term in "sides", "residual(parameters", "submodels", "span":
+        assert f"<dt><code>{term}" in html
+
+
 def test_definitions_and_examples_keep_their_form(site):
     html = (site / "reference" / "consensac.html").read_text("utf-8")
     assert re.search(r"<dt><code>threshold</code></dt>\s*<dd>", html)

@@ -43,6 +43,14 @@ def find_batch(
     `progress` shows a bar on standard error.
     A `numpy.random.Generator` as the seed gives each problem one draw, in order.
 
+    Fits differ between runs only where `time_limit` or `seed=None` makes single calls differ too. An exception in your
+    own code is raised after the fits that precede it. The look-ahead is at most 4 chunks of about 4 ms for each
+    thread, or 32 chunks of 40 ms or a megabyte for each process; one worker reads nothing ahead.
+
+    Processes take about a second to start, and joblib keeps them for the next batch. A local worker's death ends the
+    batch with joblib's error. If a Dask worker dies, its problems run again on another. While a cluster has a single
+    thread, joblib works in the calling process.
+
     >>> import numpy as np, consensac as cs
     >>> x1 = np.random.default_rng(0).uniform(0, 500, (50, 2))
     >>> [str(fit.status) for fit in cs.find_batch(cs.find_homography, [(x1, 2 * x1), (x1, x1[:9])], n_jobs=1)]

@@ -36,6 +36,10 @@ class Fit(Generic[M]):
         The inliers' noise along one axis of the residual, in the data's units. NaN for "no_model".
     alternatives
         Other, clearly different models that explain the inliers about as well. The status is then "degenerate".
+
+    `samples` does not count the searches for the best model's rivals. The covariance is computed when first read, and
+    grows where the rows that matter most fit worst. `difference(a, b)` of a model in `consensac.models` is the gap
+    between two results in its coordinates.
     """
 
     status: Status

@@ -20,6 +20,19 @@ class Preset(NamedTuple):
 def preset(name: str) -> Method:
     """The method with this name, to look into or to vary with `dataclasses.replace`.
 
+    `consensac methods` lists the names with their papers. Every preset but "default":
+
+    - keeps repeated rows and adds no polish of ours. No rival replaces its best model, and it does not search past a
+      dominant plane or a crowd of matches unless its paper does.
+    - keeps the verdict. "preemptive" and "ils" can still return a rough model, and then `Fit.confidence` is low.
+    - refuses a `quality` or `sampling_weights` that it would ignore, and a model that it cannot fit.
+    - gives, for a given threshold, the result and the sample count of a loop that takes one sample at a time.
+      An estimated threshold is updated between blocks of samples.
+
+    "magsac++" and "covransac" depart from their papers: they refine only a sample that beats all earlier ones, and
+    stop by the standard rule. The least squares of the "lo" family are linear for a homography, a camera and a
+    fundamental matrix, and by Gauss-Newton for other models.
+
     >>> preset("lo+").optimizer.inlier_limit
     7
     """

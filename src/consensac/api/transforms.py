@@ -19,6 +19,9 @@ def find_transform(a: ArrayLike, b: ArrayLike, kind: Kind, **keywords: Unpack[Ke
     The residual is the distance in `b`. The covariance is of the turn (an angle, or a rotation vector), the
     log of the scale and the translation, as far as the kind has them; for "affine", of the upper rows' entries.
 
+    A rigid sample is dropped unsolved if one of its distances differs from its match's by more than a quarter, and
+    so is a 3D similarity's, after scaling. For `find` and `find_multiple`, the model is `models.Transform(kind)`.
+
     >>> import numpy as np, consensac as cs
     >>> a = np.random.default_rng(0).uniform(0, 500, (50, 2))
     >>> cs.find_transform(a, 2 * a + 7, "similarity").model[0].round(6) + 0

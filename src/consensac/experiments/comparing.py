@@ -59,6 +59,15 @@ def compare(
     progress
         Show a bar, if standard error is a terminal.
 
+    Everything but the times repeats exactly. A sampler that needs a ranking gets the ratio's, and one that needs
+    weights gets one minus the ratio; other methods, the default among them, run unguided. Each method has one untimed
+    run first, and the methods take turns. If other programs took much of the processor, the report warns of it.
+    A pair with no threshold lets each run estimate its own, and the report then shows those too.
+
+    The usual sweeps follow figures 6.4, 5.2 and 5.1 of Lebeda 2013. "threshold" doubles from 0.125 to 16, and no scale
+    multiplies it. "inlier_limit", the most inliers in a fit of the "lo" family, goes from 2 to 25 minimal samples.
+    "ratio", the cut that sets the share of inliers, goes from 0.6 to 0.9.
+
     >>> import numpy as np, consensac as cs
     >>> x1 = np.random.default_rng(0).uniform(0, 500, (50, 2))
     >>> result = compare(cs.models.Homography(), [Pair("zoom", (x1, 2 * x1))], ["msac"], runs=5, threshold=1)

@@ -78,6 +78,13 @@ def read_pairs(*folders: StrPath) -> list[Pair]:
     A pair is a match file `NAME.npz` (or `.csv`, and so on), two photographs `NAMEA.png` and `NAMEB.png` that are
     then matched, or both: the file then gives the matches, and the photographs only thumbnails. A file may hold
     held-out matches as `gt_x1` and `gt_x2`, a squared threshold as `th`, and Lowe's ratio as `ratio`.
+
+    Photographs may also be named `NAME_A.jpg` and `NAME_B.jpg`. They are matched with a ratio cut of 0.8, which needs
+    the `vision` extra. Several folders are joined by name. Subfolders, hidden files, and README and LICENSE files are
+    passed over. Keep CSV reports outside the folder, or they are read as pairs.
+
+    In a table, the held-out columns are `gt_x1`, `gt_y1`, `gt_x2` and `gt_y2`, blank below the last; for other models,
+    `gt_` goes before each coordinate's name. The command also reads an `.npz`'s `K1` and `K2`, unless `--K` is given.
     """
     return [source.read() for source in find_sources(folders)[0]]
 

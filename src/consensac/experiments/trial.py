@@ -50,6 +50,18 @@ class Trial:
         The pair's rows that passed the ratio cut, and for each the share of runs in which it was an inlier.
     residuals, threshold
         Those of a typical run: the one with the median number of inliers.
+
+    The quantities are these:
+
+    inliers, inlier_percent
+        The rows with a residual within the threshold, repeated ones included.
+    samples, local_optimizations, time_ms
+        The work done, and the elapsed time of the whole fit with its verdict.
+    error
+        The root mean square of the model's own residual on the held-out rows. A run has none if it found no candidate,
+        or if its candidate cannot explain a held-out row at all, as with a point behind the camera.
+    threshold, ok_percent
+        Reports show the first where it was estimated, and the second where some run's status was not ok.
     """
 
     pair: str

@@ -41,6 +41,13 @@ def circles(
 ) -> Detections[Circle]:
     """Find the circles among points of shape (n, 2), or in an edge image. Concentric ones are all kept.
 
+    The data are read, and the circles judged, as for `lines`. Anything round is a circle, even a glint, so give a least
+    radius to leave those out. A circle seen more than about 20 degrees from head on may be missed or found twice.
+
+    Radii are searched an octave at a time, up to 0.6 of the longer side, so a wide range costs little more than a
+    narrow one if there are gradients. Either end of the range may be None. The accumulator holds the votes for
+    centres, y by x, over the range of radii that were found.
+
     Args:
         data: points as rows of (x, y), an image that is nonzero on edges, or the result of `find_edges`.
         radius: the known radius, or `(least, greatest)`. `None` is from 6 steps to the largest that fits.

@@ -29,6 +29,18 @@ def lines(
 ) -> Detections[Line]:
     """Find the straight lines among points of shape (n, 2), or in an edge image.
 
+    A narrow band along a line must be much denser than the ground beside it. Edge pixels come in runs, so four in a
+    row count as one vote in this test. A line takes its voters, so its neighbours in the accumulator have none left.
+    Edges closer than about 7 pixels make one line, as do nearly parallel lines of a photograph that come within 0.9%
+    of its diagonal; give `threshold` to keep them apart.
+
+    In pixels with gradients, a line needs unbroken runs. Their length beyond 20 pixels each must add up to 5% of the
+    diagonal, and if it has gaps its pieces must run along it, to 2.5 degrees on average.
+
+    Rows that are not finite are left out. Whole-numbered points that span 32 to 8192 count as pixels, whose centres
+    are at whole numbers, with x to the right and y down. A zero gradient agrees with any line. The accumulator
+    measures distance from its `origin`, which is (0, 0) unless the points are negative or far from there.
+
     Args:
         data: points as rows of (x, y), an image that is nonzero on edges, or the result of `find_edges`.
         gradients: directions across the edges, of either sign: rows of (x, y) for points, and a pair of

@@ -47,6 +47,9 @@ def randomized(
 
     Each peak is refined and judged as `find` would, its voters are removed, and the voting starts again.
 
+    A cell needs two clean samples or more. `accumulator.votes` and `accumulator.axes["model"]` list the 256 fullest
+    cells of the first round.
+
     Args:
         model: anything that `find` takes, and `arrays` its data.
         threshold: the largest residual of a voter. `None` estimates one for each instance.

@@ -43,6 +43,9 @@ class DSAC:
 
     A point counts as sigmoid(`steepness` (1 - residual / `threshold`)) of an inlier. Within each of `pools`
     pools of `hypotheses` models, one is selected with probability softmax(`selectivity` x inlier share).
+
+    The points get the derivative of that expectation. The weights get the score-function gradient, with the mean over
+    the pools as baseline. None for the weights gives plain DSAC.
     """
 
     threshold: float

@@ -19,7 +19,12 @@ WIDTH, ROW_HEIGHT, LEGEND_HEIGHT = 10.0, 2.3, 0.4  # inches
 
 @public
 def save_figure(comparison: Comparison, pair: str, path: StrPath, *, stability: bool = True) -> None:
-    """Draw a pair's two stability plots, its residual histograms and its sweeps, as `.png`, `.svg` or `.pdf`."""
+    """Draw a pair's two stability plots, its residual histograms and its sweeps, as `.png`, `.svg` or `.pdf`.
+
+    The inlier profile is the share of runs in which each row was an inlier, in falling order. The inlier histogram
+    counts rows by that share, so a stable method fills only its two ends. The residual histograms are those of the run
+    with the median inlier count, and show whether the threshold suits the noise.
+    """
     if pair not in comparison.pairs:
         raise InputError(f"there is no pair {pair!r}; the pairs are {', '.join(comparison.pairs)}")
     trials = [comparison[pair, method] for method in comparison.methods]

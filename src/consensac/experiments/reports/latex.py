@@ -44,7 +44,10 @@ STAND_IN = (
 
 @public
 def save_latex(comparison: Comparison, path: StrPath) -> None:
-    """Write a whole document, from which any `tabular` can be copied into a paper."""
+    """Write a whole document, from which any `tabular` can be copied into a paper.
+
+    The paper must use T1 fonts. pdfLaTeX prints a character that it lacks as `[U+4EAC]`.
+    """
     body = [rf"\section*{{{escape(layout.title(comparison))}}}", *map(escape, layout.preface(comparison))]
     for section in layout.sections(comparison):
         body.append(rf"\subsection*{{{escape(section.title)}}}" + f"\n{section.facts}\\nopagebreak")

@@ -26,7 +26,10 @@ def check_spreadsheet(path: StrPath, inputs: Iterable[StrPath] = ()) -> None:
 
 @public
 def save_csv(comparison: Comparison, path: StrPath) -> None:
-    """Write a row for each pair and method, and for each value of a sweep, as `.csv`, `.tsv` or `.xlsx`."""
+    """Write a row for each pair and method, and for each value of a sweep, as `.csv`, `.tsv` or `.xlsx`.
+
+    Numbers have full precision. In CSV, a name that a spreadsheet would run as a formula gets a leading apostrophe.
+    """
     records = [_record(comparison, trial) for trial in comparison.trials]
     _save(comparison, path, {name: np.array([record[name] for record in records]) for name in records[0]})
 

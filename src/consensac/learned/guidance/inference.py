@@ -44,6 +44,14 @@ def load_guide(path: str | Path | None = None) -> GuideNetwork | PublishedNetwor
     """Read a network that `train_guide` made, or one released by NG-RANSAC's authors, as safetensors.
 
     Without a path, it is the one that ships with consensac.
+
+    The authors' networks (github.com/vislearn/ngransac) run in NumPy. Give an `E` network the camera matrices and an
+    `F` network none; all four expect the ratio. They are PyTorch pickles, which consensac does not load, so convert
+    one first:
+
+        import safetensors.torch, torch
+        weights = torch.load("weights_e2e_E_rs_r1.00_.net", "cpu", weights_only=True)
+        safetensors.torch.save_file(weights, "E_rs_r1.00.safetensors")
     """
     path = SHIPPED_GUIDE if path is None else path
     arrays, _ = read_safetensors(path)
@@ -73,6 +81,16 @@ def guide(
     `load_guide` or `train_guide`, and defaults to the one that ships with consensac.
 
     The weights sum to one. A row with a non-finite number gets zero, and every other row more than that.
+
+    The points' units, origin and orientation do not matter, and our network uses the calibration only to undo skewed or
+    non-square pixels. Fewer than 16 rows get equal weights. More than 4,096 are judged in random parts, so the time
+    grows linearly.
+
+    The network has four rounds of two per-match layers. The matches that one round trusts most are the next round's
+    witnesses. Round one reads a match's ratio, and how many others share its points. Rounds two and three read its
+    distance from eight neighbours among 768 and then 128 witnesses, and how many of them agree on a local similarity
+    or affine map. Round four reads its distance from a fundamental matrix fitted to 192 witnesses. The last sigmoid
+    is squared before it is normalized over the matches, which spends fewer samples on doubtful ones.
     """
     pair = checked_pair(x1, x2, ratio, K1, K2)
     if network is None:

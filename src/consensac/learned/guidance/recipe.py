@@ -26,6 +26,20 @@ class GuideRecipe:
         For each pair in a step, RANSAC runs `pools` times, with `samples` minimal samples each.
     generated
         The share of training pairs that are generated scenes.
+
+    A step takes four pairs, randomly cropped, thinned and stripped of their ratios. The first stage minimizes the KL
+    divergence from a Gaussian of each match's distance to the true geometry. The second uses the score-function
+    gradient, which needs no derivative of the solver or of the loss. It added nothing to the shipped weights on their
+    validation scene, so they have only the first. The losses are these:
+
+    inliers
+        Minus the share of inliers, with each point counted once.
+    f-score
+        Minus the F-score of the inliers. It needs `F`, or a pose.
+    epipolar
+        log(1 + the true inliers' mean Sampson distance, in thresholds). It needs `F`, or a pose.
+    pose
+        log(1 + the larger of the rotation and translation errors, in degrees). It needs `K1`, `R` and `t`.
     """
 
     initial_steps: int = 0

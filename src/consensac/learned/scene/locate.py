@@ -45,6 +45,10 @@ class Scene:
 
         `K` may be left out for a picture from the camera that took the training frames.
         Left out, `threshold` and `sampling_weights` come from the scene.
+
+        A picture with the training frames' proportions is taken to come from their camera. Neighbouring cells err
+        together, so a pose is refused unless 12 cells and a tenth of all cells agree with it, and the covariance fits
+        a smooth field of errors to the cells.
         """
         pixels = read_image(image)
         K = self._training_camera(pixels) if K is None else K

@@ -69,6 +69,27 @@ def train_scene(
 
     The network sees images whose longer side is `side` pixels, and chooses among `anchors` places.
     Without `guidance` the layer is plain DSAC. An interrupted call resumes when it is repeated.
+
+    The network is trained from nothing. It picks an anchor for each 8 x 8 cell, and blends it with its neighbours. For
+    more than a room, raise `side`, `anchors` and the steps. The `initial_steps` learn the true points, and draw the
+    guidance towards the accurate ones. The `steps` add the expected error of the pose. Every 20 seconds a run saves
+    `OUTPUT.checkpoint`. The same seed gives the same weights on the same machine and thread count.
+
+    `scene.json` holds `frames`, each with the name of its `image`, and these keys:
+
+    K
+        The camera matrix of the undistorted images. A frame may have its own.
+    size
+        Optional: the `[width, height]` that `K` is for. Other images are then refused.
+    R, t
+        A frame's pose, `x ~ K (R X + t)`. Map coordinates keep their precision.
+    depth
+        Optional: a frame's 16-bit image of z over the same view, at any resolution; 0 and 65535 are unknown.
+        Without it, depth is triangulated from SIFT matches with nearby frames.
+    depth_unit
+        One step of that image, in the units of `t`; 0.001 by default.
+    split
+        "train", the default, or "test" for a frame that training leaves out.
     """
     if not (64 <= side <= 1024 and 16 <= anchors <= 16384 and seed >= 0):
         raise InputError("side must be from 64 to 1024, anchors from 16 to 16384, and seed at least 0")

@@ -25,6 +25,9 @@ class Trimming(Polish):
     Fit all rows, `drop` the worst, and repeat `until` the "mean" or the "largest" residual is under the threshold.
 
     It takes the place of the search, so pair it with `FixedCount(0)`. One outlier with leverage can defeat it.
+
+    An estimated threshold uses "largest". It fails when too few rows remain. Its time is quadratic, so it refuses
+    more than 109,544 rows unless `drop` is raised.
     """
 
     drop: int = 3

@@ -45,6 +45,10 @@ class LeastQuantile(Score):
 
     It needs no threshold. Where the call gives none, the inliers are those within 2.5 robust standard deviations.
     In regression, each hypothesis first gets its best intercept, unless the verifier is `Staged`.
+
+    For the median of n rows and samples of m, h is `(n + m + 1) // 2`. If no model is close to h rows, the status is
+    "no_model"; a lower `quantile` finds a smaller structure. The best intercept takes a sort of the residuals, which
+    makes a regression's sample far slower than in MSAC.
     """
 
     quantile: float = 0.5
