@@ -7,13 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from consensac.api.deferred import DEFERRING, Deferred, task_of
+from consensac.api.deferred import DEFERRING, Deferred
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords, Options, spelt_out
 from consensac.api.presets import resolve_method
 from consensac.api.streaming import backend_chosen, count_workers, map_in_order
 from consensac.api.threads import finish_on_threads
-from consensac.engine.fitting import Task
 from consensac.engine.verdict import Status
 from consensac.errors import InputError
 from consensac.public import check_keywords, keyword_names, public
@@ -71,7 +70,7 @@ def _fits(
 
     def stream() -> Iterator[Fit[M]]:
         for first in map(partial(_deferred, fit), calls):
-            if type(first) is Deferred and _is_compiled(task_of(first)):
+            if type(first) is Deferred:
                 yield from finish_on_threads(chain([first], map(partial(_deferred, fit), calls)), workers)
             else:
                 valid = getattr(first, "status", None) is not Status.INVALID
@@ -87,10 +86,6 @@ def _deferred(fit: Callable[[Call], Fit[M]], call: Call) -> Fit[M]:
         return fit(call)
     finally:
         DEFERRING.reset(token)
-
-
-def _is_compiled(task: Task) -> bool:
-    return bool(task.kind.compiled and not task.parts.in_python and not task.dataset.constrained)
 
 
 def _as_call(shared_seed: Any, problem: Any) -> Call:

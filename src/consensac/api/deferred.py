@@ -8,7 +8,7 @@ from consensac.api.fit import Fit
 from consensac.engine.fitting import Task, fit
 from consensac.numerics.memory import Array
 
-DEFERRING = ContextVar("deferring", default=False)  # while it is true, `find` returns a `Deferred`
+DEFERRING = ContextVar("deferring", default=False)  # while it is true, a fit that needs no Python is `Deferred`
 
 
 class Deferred(Fit[Any]):

@@ -30,7 +30,7 @@ def fit_model(model: Any, arrays: tuple[Any, ...], keywords: Keywords) -> Fit[An
     """`find`, once the keywords' names have been checked."""
     task = task_for(model, arrays, Options(**keywords) if keywords else _DEFAULTS)
     residuals, inliers = room_for_results(dataset := vars(task)["dataset"])
-    if DEFERRING.get():
+    if DEFERRING.get() and not task.in_python:
         return Deferred(task, residuals, inliers)
     fit.unchecked((addressof(task), residuals, inliers))  # type: ignore[attr-defined]
     return fit_from(task, dataset, residuals, inliers)

@@ -51,12 +51,18 @@ class Task(Arena):
     verdict: Verdict | None  # None if the cause says it all
     fitted: Problem | None
 
+    @property
+    @routine
+    def in_python(self) -> bool:
+        """Whether the caller's own code takes part. It may raise, or hold on to what it was given."""
+        return self.parts.in_python or self.dataset.constrained or not self.kind.compiled
+
 
 @routine
 def fit(task: Task, residuals: Floats, inliers: Mask) -> None:
     search = search_for(task)
     report(task, search, finish(search), residuals, inliers)
-    if not (task.verdict or task.fitted or task.parts.in_python or not task.kind.compiled):
+    if not (task.verdict or task.fitted or task.in_python):
         release(task)
 
 

@@ -37,7 +37,7 @@ def ransac(search: Search, pause: float = np.inf) -> None:
             follow_noise(search)
         if late or search.samples >= pause:
             break
-        block = 2 * min(block, search.budget)
+        block = 2 * min(block, search.problem.kind.largest_block)
 
 
 @routine

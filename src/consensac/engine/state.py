@@ -107,7 +107,7 @@ class Parts(Record):
     uniform: bool  # the sampler is
     truncated: bool  # the score is the truncated quadratic gain itself,
     width: float  # or reaches so many thresholds
-    in_python: bool  # some part is, and may hold on to what it was given
+    in_python: bool  # some part is
     block: int  # the verifier's
     delay: int  # the optimizer's
     sampler: Sampling

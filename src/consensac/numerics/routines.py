@@ -17,6 +17,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import TypingError
 from numba.core.imputils import lower_constant
 from numba.core.typeconv import Conversion
@@ -114,9 +115,10 @@ class Routine(Typed):
 
     def link(self) -> int:
         """The address of the machine code, which is compiled or loaded the first time."""
-        if not self._cell[0]:
-            self._compiled, signature = self._compile()
-            self._cell[0] = address(self._compiled, signature)
+        with global_compiler_lock:
+            if not self._cell[0]:
+                self._compiled, signature = self._compile()
+                self._cell[0] = address(self._compiled, signature)
         return self._cell[0]
 
     def _compile(self) -> tuple[Kernel, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from consensac.api.find import find
+from consensac.api.find import fit_model
 from consensac.api.options import Keywords
 from consensac.api.presets import resolve_method
 from consensac.compat.cv2 import flags
@@ -86,7 +86,7 @@ def _estimate(kind: Kind, a: Array, b: Array, settings: Keywords, mask: Any) -> 
         matrix = next(iter(exact_models(Transform(kind), a, b)), None) if spanning else None
         inliers = np.ones(len(a), bool)
     else:
-        matrix, inliers = answer(find(Transform(kind), a, b, **settings), settings, b)
+        matrix, inliers = answer(fit_model(Transform(kind), (a, b), settings), settings, b)
     return with_mask(None if matrix is None else matrix[:-1], inliers, mask)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from consensac.api.find import find
+from consensac.api.find import fit_model
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords
 from consensac.engine.model import Model
@@ -26,6 +26,8 @@ def answer(fit: Fit[Any], settings: Keywords, target: Array) -> Answer:
     `target` holds the points among which the residuals are measured.
     """
     by_median = settings["threshold"] is None
+    if fit and not by_median:
+        return fit.candidate, fit.inliers
     inliers = fit.residuals <= (max(fit.threshold, _FINEST_MEDIAN) if by_median else fit.threshold)
     if fit.status is not Status.NO_MODEL or len(inliers) < _FEW_ROWS:
         return fit.candidate, inliers
@@ -38,9 +40,9 @@ def answer_or_special_case(
     model: Model, special: Model, widen: Callable[[Any], Any], x1: Array, x2: Array, settings: Keywords
 ) -> Answer:
     """Where matches fit a special case exactly, no sample of them determines the model. `widen` makes one of many."""
-    fit = find(model, x1, x2, **settings)
+    fit = fit_model(model, (x1, x2), settings)
     if not fit:
-        rival = find(special, x1, x2, **settings)
+        rival = fit_model(special, (x1, x2), settings)
         found, inliers = answer(rival, settings, x2)
         if found is not None and _merit(rival, settings) > _merit(fit, settings):
             return widen(found), inliers

@@ -24,6 +24,8 @@ def matched(first: Any, second: Any, widths: tuple[int, int] = (2, 2), fewest: i
 
 def _points(value: Any, name: str, width: int) -> Array:
     array = as_numbers(value, name)
+    if array.shape[1:] == (width,):
+        return array
     if array.ndim == 3 and 1 in array.shape[:2]:
         array = array.reshape(array.shape[0] * array.shape[1], array.shape[2])
     if width == 2 and array.shape[1:] == (3,):  # homogeneous

@@ -37,8 +37,8 @@ class UsacParams:
 
 
 def gives_params(arguments: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
-    """Whether a call is of the form that takes `UsacParams`."""
-    return "params" in keywords or any(hasattr(argument, "loMethod") for argument in arguments)
+    """Whether a call is of the form that takes `UsacParams`, given the argument in their place if it has one."""
+    return "params" in keywords or (bool(arguments) and hasattr(arguments[0], "loMethod"))
 
 
 def usable_threshold(threshold: float) -> float:
