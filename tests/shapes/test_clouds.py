@@ -35,6 +35,13 @@ def test_the_table_the_wall_and_then_the_mug(data, threshold):
     assert mug.radius == pytest.approx(0.039, abs=0.001)
 
 
+@pytest.mark.parametrize("threshold", [0.005, 0.01])
+def test_a_strip_of_table_is_no_mug(data, threshold):
+    points = read_pcd(data / "clouds/table_scene_mug_stereo_textured.pcd")
+    fits = [cs.find_cylinder(points, radius_range=(0.02, 0.1), threshold=threshold, seed=seed) for seed in range(5)]
+    assert [fit.model.radius for fit in fits] == pytest.approx([0.039] * 5, abs=0.001)
+
+
 def test_several_planes_leave_the_table_and_the_wall_whole(data):
     planes = cs.find_multiple(cs.models.Plane(), read_pcd(data / "clouds/table_scene_mug_stereo_textured.pcd"))
     assert (np.bincount(planes.labels)[1:3] > (115_000, 45_000)).all()

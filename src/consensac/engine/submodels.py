@@ -138,14 +138,18 @@ def _extend(contest: Contest, collapse: Collapse) -> None:
 
 @routine
 def _look_past(contest: Contest, original: Collapse | None) -> Collapse | None:
-    """Set aside what the best model rests on or cuts through, and search again, until one stands on rows of its own."""
+    """Set aside what the best model rests on or cuts through, and search again, until one stands on rows of its own.
+
+    A rough model on a submodel also crosses the rows of others. So a later one owns all but those on that submodel,
+    as judged by its own noise.
+    """
     search, problem, latest, collapse = contest.search, contest.search.problem, contest.leader, original
-    aside = scratch(np.float32(0), problem.count)
+    aside, apart = scratch(np.float32(0), problem.count), scratch(np.float32(np.inf), problem.count)
     threshold = problem.setting.usual if search.automatic else search.threshold
     for turn in range(_OBSTACLES):
         for row in range(problem.count):
             if latest.squares[row] <= latest.band**2 or (collapse and not collapse.squares[row] > _off(latest)):
-                aside[row] = 1
+                aside[row], apart[row] = 1, min(apart[row], collapse.squares[row]) if collapse else 0
         rest = problem.subset(problem.rows_between(aside, -1.0, 0.0), search.key + turn)
         rest.constrained = problem.constrained
         if search.late:
@@ -156,7 +160,7 @@ def _look_past(contest: Contest, original: Collapse | None) -> Collapse | None:
         latest, old = settle(search, found.parameters, threshold), 0.0
         collapse = find_collapse(search, latest.inliers, latest.squares, latest.sigma)
         for row in latest.inliers:
-            old += aside[row]
+            old += not apart[row] > _off(latest)
         if 2 * old >= len(latest.inliers) or (collapse and collapse.odds < DECISIVE) or _cuts_through(problem, latest):
             continue
         if beyond_chance(problem, latest.parameters, latest.threshold):
