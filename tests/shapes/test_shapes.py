@@ -180,6 +180,31 @@ def test_the_radius_holds_for_the_final_shape(rng, radius_range, radius):
         assert found == pytest.approx(radius, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "radius_range, ending",
+    [((10, 19.8), "a larger one"), ((20.2, 30), "a smaller one"), ((10, 30), "chance"), ((20, 20), "chance")],
+)
+def test_a_radius_on_its_bound_says_so(rng, radius_range, ending):
+    for find, surface in (
+        (cs.find_circle, ring(rng, (50, 50), 20, 300)),
+        (cs.find_sphere, ring(rng, (50, 50, 50), 20, 600)),
+        (cs.find_cylinder, pipe(rng, (50, 50, 50), (0, 10, 30), 20, 900)[0]),
+    ):
+        fit = find(cluttered(rng, [surface], 200)[0], radius_range=radius_range, threshold=1.2)
+        assert fit and fit.reason.endswith(ending)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_strip_of_table_that_crosses_a_mug_does_not_hide_it(seed):
+    rng = np.random.default_rng(seed)
+    table, mug = (
+        patch(rng, (0, 0, 0), (80, 0, 0), (0, 60, 0), 25_000, 0.1),
+        pipe(rng, (40, 30, 4), (0, 0, 4), 4, 3000, 0.1)[0],
+    )
+    fit = cs.find_cylinder(np.vstack([table, mug[mug[:, 1] < 30]]), radius_range=(2, 10), threshold=1)
+    assert fit.model.radius == pytest.approx(4, rel=0.02)
+
+
 def test_a_range_or_a_predicate_chooses_the_smaller_circle(rng):
     points, _ = cluttered(rng, [ring(rng, (50, 50), 40, 500), ring(rng, (60, 50), 10, 100)], 100)
     for keywords in {"radius_range": (5, 15)}, {"accept": lambda circle: circle.radius < 15}:

@@ -126,10 +126,12 @@ def fit_from(outcome: Outcome, dataset: Dataset) -> Fit[Any]:
         )
     residuals, uncertainty = outcome.residuals, None
     parameters = residuals[table.shape[1] :].copy()
+    candidate = model.export(parameters, dataset.frame)
     if status is Status.OK and model.formulas.solve:
+        reason += model.caveat(candidate)
         table = outcome.fitted.fine.copy() if not outcome.plain and outcome.fitted else table
         uncertainty = Uncertainty(dataset, table, parameters, outcome.final_threshold)
     return Fit(
-        status, reason, model.export(parameters, dataset.frame), residuals[:count], outcome.threshold, outcome.inliers,
+        status, reason, candidate, residuals[:count], outcome.threshold, outcome.inliers,
         *work, outcome.sigma, tuple(alternatives), uncertainty,
     )  # fmt: skip

@@ -110,6 +110,10 @@ class Model:
         """How far one exported model is from another, in the coordinates of `Fit.covariance`."""
         return np.ravel(model - reference)
 
+    def caveat(self, model: Any) -> str:
+        """What the caller should know of an exported model that is ok, to end `Fit.reason`."""
+        return ""
+
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 

@@ -121,7 +121,8 @@ _BOUNDED = replace(FREE)  # the same, for a kind of its own, which has a submode
 class Plane(Shape):
     """A plane through 3D points. The residual is the orthogonal distance.
 
-    With `normal`, the plane's normal is within `max_angle` (radians; 10 degrees) of that direction: the ground.
+    With `normal`, the plane's normal is within `max_angle` (radians; 10 degrees) of that direction: a floor, a table
+    or a ceiling. For the ground, see `find_plane`.
     With `parallel_to`, the plane itself is within that angle of the direction: a wall.
     The covariance is of `normal` and then `offset`.
     """

@@ -33,6 +33,14 @@ class RoundShape(Shape):
         """Within the range to the last bit, whatever rounding did."""
         return min(max(float(radius), self.radius_range[0]), self.radius_range[1])
 
+    def caveat(self, model: Any) -> str:
+        """Equal bounds are a known radius, which is no news."""
+        least, most = self.radius_range
+        for bound, side, truth in (least, "lower", "smaller"), (most, "upper", "larger"):
+            if least < most and math.isclose(model.radius, bound):
+                return f", but the radius is on the {side} bound of radius_range: the points call for a {truth} one"
+        return ""
+
 
 def _checked_range(value: Any) -> tuple[float, float]:
     bounds = as_numbers(value, "radius_range")
