@@ -69,6 +69,24 @@ def test_labels_agree_with_the_fits(rng):
     assert (cs.find_multiple(cs.models.Line(), points, threshold=1).labels == found.labels).all()
 
 
+@pytest.mark.parametrize("threshold", [None, 0.005])
+@pytest.mark.parametrize("height", [0.05, 0.3])
+def test_a_box_on_a_table_has_a_top_and_a_side(rng, height, threshold):
+    table = patch(rng, (0, 0, 0), (1, 0, 0), (0, 1, 0), 28_000, 0.0015)
+    top = patch(rng, (0.4, 0.4, height), (0.2, 0, 0), (0, 0.2, 0), 1500, 0.0015)
+    side = patch(rng, (0.4, 0.4, 0), (0.2, 0, 0), (0, 0, height), 700, 0.0015)
+    found = cs.find_multiple(cs.models.Plane(), np.vstack([table, top, side]), threshold=threshold)
+    assert len(found) == 3
+    assert misclassification(found.labels, np.repeat([1, 2, 3], [28_000, 1500, 700])) < 0.01
+
+
+def test_missing_rows_are_no_outliers_and_the_reason_is_of_those_that_are_left():
+    points = [(t, 0) for t in range(40)] + [(5, 9)] + [(np.nan, np.nan)] * 30
+    found = cs.find_multiple(cs.models.Line(), points)
+    assert (found.missing, found.outliers, repr(found)) == (30, 1, "Instances(1 with [40] rows, 1 outliers)")
+    assert found.reason == "too few rows are left for another line"
+
+
 def test_each_instance_gets_its_own_threshold(rng):
     lines = [segment(rng, (0, 20), (100, 30), 300, 0.1), segment(rng, (0, 80), (100, 60), 200, 1)]
     found = cs.find_multiple(cs.models.Line(), cluttered(rng, lines, 100)[0])

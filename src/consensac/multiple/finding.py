@@ -104,6 +104,7 @@ def _result(scene: Scene, finished: list[tuple[Instance, Fit[Any]]], most: float
         sizes = np.bincount(labels, minlength=len(finished) + 1)[1:]
         order = np.argsort(-sizes, kind="stable")
         if len(finished) <= most and (sizes >= least).all():
-            relabelled = np.append(0, np.argsort(order) + 1)[labels]
-            return Instances([finished[index][1] for index in order], relabelled, reason)
+            relabelled, dataset = np.append(0, np.argsort(order) + 1)[labels], scene.problem.dataset
+            missing = dataset.count - dataset.finite_count
+            return Instances([finished[index][1] for index in order], relabelled, reason, missing)
         del finished[order[-1]]

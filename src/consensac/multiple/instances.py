@@ -21,11 +21,19 @@ class Instances:
         fits, as where two planes meet; its label is the one that suits it best.
     reason
         Why there are no more instances.
+    missing
+        How many rows are not finite, such as pixels with no depth. Their label is 0, but they are no `outliers`.
     """
 
     fits: list[Fit[Any]]
     labels: Array
     reason: str
+    missing: int = 0
+
+    @property
+    def outliers(self) -> int:
+        """How many finite rows are in no instance."""
+        return int(np.count_nonzero(self.labels == 0)) - self.missing
 
     def __bool__(self) -> bool:
         return bool(self.fits)
@@ -36,5 +44,5 @@ class Instances:
     def __repr__(self) -> str:
         if not self.fits:
             return f"Instances(none: {self.reason})"
-        outliers, *sizes = np.bincount(self.labels, minlength=len(self.fits) + 1).tolist()
-        return f"Instances({len(sizes)} with {sizes} rows, {outliers} outliers)"
+        sizes = np.bincount(self.labels, minlength=len(self.fits) + 1)[1:].tolist()
+        return f"Instances({len(sizes)} with {sizes} rows, {self.outliers} outliers)"

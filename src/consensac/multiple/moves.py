@@ -33,7 +33,7 @@ def add_instances(scene: Scene, labelling: Labelling, thorough: bool, most: floa
         if np.count_nonzero(free[instance.inliers]) * scene.thinning < least:
             return labelling, f"the next has fewer than {least} inliers"
         tried[instance.inliers], failures = True, failures + 1
-        if usable:
+        if usable and (scene.matched or not _engulfs(instance, labelling)):
             grown = _exchanged(scene, labelling, [], [instance])
             price = _price(scene, np.count_nonzero(grown.labels == len(grown.instances)))
             if not labelling.instances or _profit(grown, labelling, price) > 0:
@@ -43,6 +43,11 @@ def add_instances(scene: Scene, labelling: Labelling, thorough: bool, most: floa
         if failures == _PATIENCE:
             return labelling, "what is left lies beside the instances found, or has no shape of its own"
     return labelling, f"max_instances is {most}"
+
+
+def _engulfs(instance: Instance, labelling: Labelling) -> bool:
+    """A few strays on both sides of a known instance make a band that holds it again."""
+    return any(np.median(instance.squares[other.inliers]) <= instance.threshold**2 for other in labelling.instances)
 
 
 def _usual_threshold(scene: Scene, labelling: Labelling, instance: Instance) -> float | None:
@@ -78,8 +83,8 @@ def merge_instances(scene: Scene, labelling: Labelling) -> Labelling:
         instance = labelling.instances[index]
         own, others = labelling.rows_of(instance), [other for other in labelling.instances if other is not instance]
         rows = np.count_nonzero(own)
-        price = _price(scene, rows)
-        hopeless = -(price + 2 * rows + 10 * scene.model.freedom)  # more than labels and parameters could make up for
+        # More than labels and parameters could make up for.
+        hopeless = -(_price(scene, rows) + 2 * rows + 10 * scene.model.freedom)
         options = []
         if rows < 100 or _saving([instance], others, own) > hopeless:
             options.append(_exchanged(scene, labelling, [instance], []))
@@ -89,11 +94,17 @@ def merge_instances(scene: Scene, labelling: Labelling) -> Labelling:
             both = own | labelling.rows_of(pair[1])
             if (joint := scene.piece(both, _PIECE)) and (rows < 100 or _saving(pair, [joint], both) > hopeless):
                 options.append(_exchanged(scene, labelling, pair, [joint]))
-        profits = [_profit(labelling, option, price) for option in options]
+        profits = [_profit(labelling, option, _price(scene, _displaced(labelling, option))) for option in options]
         if options and min(profits) < 0:
             labelling = options[np.argmin(profits)]
         index = min(index, len(labelling.instances)) - 1
     return labelling
+
+
+def _displaced(before: Labelling, after: Labelling) -> int:
+    """The rows whose instance is gone. Each that is left stands in for the one that gave it the most rows."""
+    heirs = (before.labels[after.rows_of(instance)] for instance in after.instances)
+    return np.count_nonzero(before.labels) - sum(int(np.bincount(old, minlength=2)[1:].max()) for old in heirs)
 
 
 def _partitions(scene: Scene, instance: Instance, own: Array) -> Iterator[list[Instance]]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from consensac.engine.decision import challenge
 from consensac.engine.evidence import read
+from consensac.engine.peaks import LEEWAY, SAME_SCALE
 from consensac.engine.reasons import reason_for
 from consensac.engine.state import Search
 from consensac.engine.verdict import Status, judge
@@ -14,6 +15,7 @@ from consensac.numerics.memory import Array
 
 QUICK = 2000  # samples: any real structure will do, and only ruling out more takes a long search
 _CELLS = 4, 16
+_SURROUNDINGS = SAME_SCALE * LEEWAY  # thresholds: as far as a peak looks for its own background
 
 
 def propose(
@@ -23,6 +25,8 @@ def propose(
 
     Of matches, any that beat chance will do. Other data must make a peak, and a sharp one is preferred.
     """
+    if not free.all() and np.count_nonzero(free) <= scene.model.sample_size:
+        return None, False, f"too few rows are left for another {scene.model.name}"
     search = scene.search(free, budget, threshold)
     # Among matches, a model's rivals and submodels would reach into a second instance.
     findings = challenge(search) if search.best and scene.method.repair and not scene.matched else None
@@ -32,11 +36,11 @@ def propose(
     if best and not scene.matched and not _is_sharp(scene, best, free):
         if local := _sharp_local(scene, free, search):
             return local, True, reason
-        if status is not Status.NO_MODEL and not _is_peak(scene, best):
+        if status is not Status.NO_MODEL and not _is_peak(scene, best, free):
             return best, False, f"the best {scene.model.name} that is left is only a slice or a fringe of other points"
     if best is None or status is Status.NO_MODEL:
         return None, False, reason
-    return best, scene.is_instance(search, status) and (scene.matched or _is_peak(scene, best)), reason
+    return best, scene.is_instance(search, status) and (scene.matched or _is_peak(scene, best, free)), reason
 
 
 def _is_sharp(scene: Scene, instance: Instance, free: Array) -> bool:
@@ -44,9 +48,12 @@ def _is_sharp(scene: Scene, instance: Instance, free: Array) -> bool:
     return peak.isolated and peak.sigma < instance.threshold
 
 
-def _is_peak(scene: Scene, instance: Instance) -> bool:
-    """Whether it is denser than its surroundings, counting explained rows too: the fringe of a plane is not."""
-    peak = read(scene.problem, instance.squares)
+def _is_peak(scene: Scene, instance: Instance, free: Array) -> bool:
+    """Whether it is denser than its surroundings, counting explained rows too: the fringe of a plane is not.
+
+    Explained rows that are far off do not count, or a table would outweigh the top of a box that stands on it.
+    """
+    peak = read(scene.problem, instance.squares[free | (instance.squares <= (_SURROUNDINGS * instance.threshold) ** 2)])
     return peak.significant and peak.sigma < instance.threshold
 
 
@@ -68,6 +75,6 @@ def _sharp_local(scene: Scene, free: Array, search: Search) -> Instance | None:
                     found.append(instance)
     for instance in sorted(found, key=lambda one: -np.count_nonzero(free[one.inliers]))[:2]:
         search.adopt(instance.parameters)
-        if judge(search).status is Status.OK and _is_peak(scene, instance):
+        if judge(search).status is Status.OK and _is_peak(scene, instance, free):
             return instance
     return None
