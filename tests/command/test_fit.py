@@ -87,10 +87,10 @@ def test_no_rows_have_no_model(kind, options, run):
     run(f"fit {kind} none.csv --plot none.png --inliers rows.csv {options}", status=1)
 
 
-def test_incomplete_rows_are_counted(run, matches):
+def test_incomplete_rows_are_reported(run, matches):
     with Path("matches.csv").open("a") as file:
         file.write("1,,3,4,0.5\n")
-    assert "1 of the rows, counted as outliers" in run("fit homography matches.csv").stdout
+    assert "1 of the rows, which are not counted" in run("fit homography matches.csv").stdout
 
 
 @pytest.mark.filterwarnings("error", "ignore::DeprecationWarning:(matplotlib|pyparsing)")  # Users never see those.
@@ -182,6 +182,34 @@ def test_several_planes_label_every_point(run, room):
     assert "plane: 2 found" in run("fit plane room.xyz --multiple").stdout
 
 
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [("--max-instances 1", "max_instances is 1"), ("--min-inliers 400", "fewer than 400 inliers")],
+)
+def test_the_search_for_instances_can_be_limited_and_says_why_it_ended(options, reason, run, room):
+    headline, *_, ended, _ = run(f"fit plane room.xyz --multiple {options}").stdout.splitlines()
+    assert headline.startswith("plane: 1 found") and ended.split()[0] == "ended" and ended.endswith(reason)
+    assert "is for --multiple" in run(f"fit plane room.xyz {options}", status=2).output
+    assert "1 or more" in run(f"fit plane room.xyz --multiple {options.split()[0]} 0", status=2).output
+
+
+@pytest.mark.parametrize("options", ["", "--multiple"])
+def test_missing_pixels_are_neither_outliers_nor_inliers(options, run, room):
+    np.save("depth.npy", np.vstack([np.loadtxt("room.xyz")[:, :3], np.zeros((300, 3)), np.full((200, 3), np.nan)]))
+    result = result_of(run, f"plane depth.npy {options} --labels labels.csv --plot depth.svg")
+    assert (result["rows"], result["missing"]) == (1500, 500)
+    assert not read_table("labels.csv").column("label")[1000:].any()
+    assert f"outliers ({1000 - result['inliers']})" in Path("depth.svg").read_text()
+    assert f"{result['inliers']} inliers of 1,000 " in run(f"fit plane depth.npy {options}").stdout
+
+
+@pytest.mark.parametrize("options", ["", "--multiple"])
+def test_the_summary_tells_of_a_radius_on_its_bound(options, run):
+    np.savetxt("ring.txt", example("circle")["points"])
+    assert "upper bound" in run(f"fit circle ring.txt --radius-range 1,1.995 {options}").stdout
+    assert "note" not in run(f"fit circle ring.txt --radius-range 1,3 {options}").stdout
+
+
 @pytest.mark.parametrize(("kind", "dimensions"), CASES)
 def test_every_model_can_be_sought_several_times(kind, dimensions, run):
     np.savez("data.npz", **example(kind, dimensions))
@@ -226,4 +254,4 @@ def test_a_degenerate_instance_is_named_among_several():
         fits=[cs.find_line([[x, x] for x in range(9)]), flat], labels=np.array([1, 2, 2]), reason="", multiple=True
     )
     assert outcome.record()["fits"][1]["status"] == "degenerate"
-    assert "degenerate" in outcome.details()[-1]
+    assert "degenerate" in outcome.details()[-2]

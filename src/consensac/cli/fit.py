@@ -29,6 +29,8 @@ def fit(
         typer.Argument(metavar="FILE", help="Tables, arrays or point clouds; - is standard input."),
     ] = None,
     multiple: Annotated[bool, option("Find every instance of the model.", None, "--multiple")] = False,
+    min_inliers: Annotated[int | None, option("For --multiple: the fewest rows of an instance.")] = None,
+    max_instances: Annotated[int | None, option("For --multiple: the most instances.")] = None,
     json: Annotated[bool, option("Print JSON. Several files always do, a line each.", None, "--json")] = False,
     inliers: Annotated[Path | None, option("Write every row with its residual and flag.", "FILE")] = None,
     labels: Annotated[Path | None, option("Write every row with its label; 0 is an outlier.", "FILE")] = None,

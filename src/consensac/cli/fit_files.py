@@ -2,8 +2,11 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from consensac.cli import NO_MODEL, USER_ERRORS, WRONG_CALL, explain
 from consensac.cli.options import NAME, given
@@ -34,7 +37,7 @@ def fit_files(request: Request) -> int:
     if request.json:
         print(to_json(_record(request, files[0], problem, outcome)))
     else:
-        print(summary(outcome, request.model, problem.columns, problem.arrays))
+        print(summary(outcome, request.model, problem.columns))
         for name, origin in problem.origins.items():
             print(labelled("dates", f"{name} is in days since {origin}"))
     return 0 if outcome else NO_MODEL
@@ -66,14 +69,15 @@ def _fit_many(request: Request, files: list[str], outputs: list[Outputs]) -> int
 def _fit_one(request: Request, file: str, outputs: Outputs) -> tuple[Problem, Outcome]:
     table = read_table(file, decimal=request.decimal, sheet=request.sheet)
     problem = make_problem(request, table)
-    outcome = problem.solve(request.multiple)
+    outcome = replace(problem.solve(request.multiple), missing=int(problem.missing.sum()))
     _write(request, table, problem, outcome, outputs)
     return problem, outcome
 
 
 def _record(request: Request, file: str, problem: Problem, outcome: Outcome) -> dict[str, Any]:
     dates = {"days_since": problem.origins} if problem.origins else {}
-    return {"file": file, "kind": request.model, "columns": problem.columns, **dates, **outcome.record()}
+    source = {"file": file, "kind": request.model, "columns": problem.columns}
+    return {**source, **dates, **outcome.record(), "missing": outcome.missing}
 
 
 def _write(request: Request, table: Table, problem: Problem, outcome: Outcome, outputs: Outputs) -> None:
@@ -85,7 +89,8 @@ def _write(request: Request, table: Table, problem: Problem, outcome: Outcome, o
     if "plot" in outputs:
         from consensac.plots.fits import Scene, save_fit_picture
 
-        scene = Scene(request.model, problem.arrays, problem.columns, outcome.fits, outcome.labels)
+        labels = np.where(problem.missing, -1, outcome.labels)
+        scene = Scene(request.model, problem.arrays, problem.columns, outcome.fits, labels)
         save_fit_picture(outputs["plot"], scene, f"{Path(table.source).name}\n{outcome.headline(request.model)}")
 
 

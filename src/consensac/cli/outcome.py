@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from consensac.engine.reasons import PLAIN_REASONS
 from consensac.io.results import fit_record, plain
 
 
@@ -17,6 +18,8 @@ class Outcome:
     """0 for an outlier and k for an inlier of the k-th fit."""
     reason: str
     multiple: bool = False
+    missing: int = 0
+    """Rows that hold no measurement. Their label is 0, but they count for nothing."""
 
     @classmethod
     def of_fit(cls, fit: Any) -> "Outcome":
@@ -51,6 +54,7 @@ class Outcome:
                 {
                     "label": label,
                     "status": fit.status,
+                    "reason": fit.reason,
                     "model": fit.model,
                     "inliers": int(counts[label]),
                     "threshold": fit.threshold,
@@ -64,7 +68,8 @@ class Outcome:
         record = self.record()
         if not self:
             return f"{kind}: {record['status'].replace('_', ' ')}: {record['reason']}"
-        support = f"{record['inliers']:,} inliers of {record['rows']:,} ({record['inliers'] / record['rows']:.1%})"
+        measured = record["rows"] - self.missing
+        support = f"{record['inliers']:,} inliers of {measured:,} ({record['inliers'] / measured:.1%})"
         if self.multiple:
             return f"{kind}: {len(self.fits)} found, {support}"
         return f"{kind}: {support}, threshold {record['threshold']:.3g}"
@@ -76,29 +81,34 @@ class Outcome:
         record = self.record()
         if not self.multiple:
             work = f"{record['samples']:,} samples, confidence {record['confidence']:.4f}"
-            return [*_model_lines(record["model"]), labelled("search", work)]
+            return [*_model_lines(record["model"]), *_note_lines(self.fits[0]), labelled("search", work)]
         lines = []
-        for fit in record["fits"]:
+        for fit, whole in zip(record["fits"], self.fits, strict=True):
             lines.append(f"{fit['label']}: {fit['inliers']:,} inliers, threshold {fit['threshold']:.3g}")
             lines += [labelled("status", fit["status"])] if fit["model"] is None else _model_lines(fit["model"])
-        return lines
+            lines += _note_lines(whole)
+        return [*lines, labelled("ended", self.reason)]
 
 
-def summary(outcome: Outcome, kind: str, columns: list[str], arrays: tuple[np.ndarray, ...]) -> str:
+def summary(outcome: Outcome, kind: str, columns: list[str]) -> str:
     """All that the command prints for one file."""
-    lines = [outcome.headline(kind), *outcome.details(), labelled("columns", ", ".join(columns))]
-    incomplete = np.zeros(len(outcome.labels), bool)
-    for array in arrays:
-        for column in np.atleast_2d(array.T):
-            incomplete |= ~np.isfinite(column)
-    if incomplete.any():
-        lines.append(labelled("incomplete", f"{incomplete.sum():,} of the rows, counted as outliers"))
-    return "\n".join(lines)
+    return "\n".join([outcome.headline(kind), *outcome.details(), *input_lines(columns, outcome.missing)])
+
+
+def input_lines(columns: list[str], missing: int) -> list[str]:
+    """What was read."""
+    lines = [labelled("missing", f"{missing:,} of the rows, which are not counted")] if missing else []
+    return [*lines, labelled("columns", ", ".join(columns))]
 
 
 def labelled(label: str, text: str) -> str:
     """A line of detail below a headline."""
     return f"  {label:11}{text}"
+
+
+def _note_lines(fit: Any) -> list[str]:
+    """An ok fit's reason, if it says more than that."""
+    return [labelled("note", fit.reason)] if fit and fit.reason not in PLAIN_REASONS.values() else []
 
 
 def _model_lines(model: Any) -> list[str]:

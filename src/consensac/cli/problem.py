@@ -1,11 +1,13 @@
 """Turn a table and a request into a call of the library."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 import consensac
+from consensac.cli.model_table import CLOUD
 from consensac.cli.outcome import Outcome
 from consensac.cli.request import Request
 from consensac.cli.variables import regression_columns
@@ -13,6 +15,7 @@ from consensac.errors import InputError
 from consensac.io.dates import holds_dates, read_days
 from consensac.io.table import Table
 from consensac.io.usual_names import NORMALS
+from consensac.scans.missing import blank_pixels
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,12 @@ class Problem:
     """For each column of dates, the day that it counts from."""
     ground: dict[str, Any] | None = None
     """Under `--ground`, the keywords of `find_plane` that stand in for the model."""
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        """The mask of the rows that hold no measurement."""
+        finite = [np.isfinite(column) for array in self.arrays for column in np.atleast_2d(array.T)]
+        return ~np.all(finite, axis=0)
 
     def solve(self, multiple: bool) -> Outcome:
         """Find the best model, or every instance of it."""
@@ -55,11 +64,13 @@ def make_problem(request: Request, table: Table) -> Problem:
     arrays = tuple(_numbers(table, part, origins) for part in parts)
     if split == -1:
         arrays = (arrays[0], arrays[1][:, 0])
+    if entry.rows is CLOUD:
+        arrays[0][blank_pixels(arrays[0])] = np.nan
     if "normals" in entry.options and (normals := normals or stored_normals(table)):
         arrays, columns = (*arrays, table.numbers(normals)), columns + normals
 
     cameras = _cameras(request, table) if "K" in entry.options else {}
-    keywords = request.shared_keywords | _sampling(request, table, arrays, cameras)
+    keywords = request.shared_keywords | request.instance_keywords | _sampling(request, table, arrays, cameras)
     if request.ground is not None:
         return Problem(None, columns, arrays, keywords, origins, request.model_keywords)
     model = getattr(consensac.models, entry.model)(**request.model_keywords, **cameras)

@@ -15,6 +15,7 @@ from consensac.errors import InputError
 from consensac.io.reading import read_table
 
 SHARED_KEYWORDS = ("threshold", "method", "confidence", "max_samples", "time_limit", "seed")
+INSTANCE_KEYWORDS = ("min_inliers", "max_instances")
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Request:
     model: str
     files: list[str] | None = None
     multiple: bool = False
+    min_inliers: int | None = None
+    max_instances: int | None = None
     json: bool = False
     inliers: Path | None = None
     labels: Path | None = None
@@ -71,6 +74,11 @@ class Request:
         ):
             if len(given := [_flag(option) for option in rivals if self._given(option)]) > 1:
                 raise InputError(f"give only one of {' and '.join(given)}")
+        for option, count in self.instance_keywords.items():
+            if not self.multiple:
+                raise InputError(f"{_flag(option)} is for --multiple")
+            if count < 1:
+                raise InputError(f"{_flag(option)} must be 1 or more, not {count}")
         if self.network and not self.guided:
             raise InputError("--network is for --guided")
         if self.max_angle is not None and not (self.normal or self.ground or self.parallel_to):
@@ -85,6 +93,11 @@ class Request:
     def shared_keywords(self) -> dict[str, Any]:
         """The keywords that every `find_*` takes, where they were given."""
         return {name: getattr(self, name) for name in SHARED_KEYWORDS if self._given(name)}
+
+    @property
+    def instance_keywords(self) -> dict[str, int]:
+        """Those that only `find_multiple` takes, where they were given."""
+        return {name: getattr(self, name) for name in INSTANCE_KEYWORDS if self._given(name)}
 
     @cached_property
     def model_keywords(self) -> dict[str, Any]:

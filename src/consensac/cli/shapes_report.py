@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from consensac.cli.outcome import labelled
+from consensac.cli.outcome import input_lines, labelled
 from consensac.io.table import Table
 from consensac.scans.results import ShapeFit, Shapes
 
@@ -75,9 +75,7 @@ def summary(found: Shapes, columns: list[str]) -> str:
         if len(found) > _LISTED:
             lines.append(labelled("more", f"{len(found) - _LISTED:,} smaller shapes; --table and --json list them all"))
         lines.append(labelled("ended", found.reason))
-    if found.missing:
-        lines.append(labelled("missing", f"{found.missing:,} rows hold no measurement, and are not counted"))
-    return "\n".join([*lines, labelled("columns", ", ".join(columns))])
+    return "\n".join([*lines, *input_lines(columns, found.missing)])
 
 
 def _line(row: dict[str, Any]) -> str:

@@ -20,7 +20,7 @@ MODEL_STYLE: dict[str, Any] = {"color": "0.15", "linewidth": 0.8}
 
 @dataclass(frozen=True)
 class Scene:
-    """What is drawn. `kind` is the model's name in `consensac fit`, and label 0 is an outlier."""
+    """What is drawn. `kind` is the model's name in `consensac fit`. Label 0 is an outlier, and -1 is left out."""
 
     kind: str
     arrays: tuple[np.ndarray, ...]

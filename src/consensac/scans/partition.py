@@ -13,6 +13,7 @@ from consensac.numerics.lanes import WIDEST, lane, maximum, minimum, splat
 from consensac.numerics.memory import Array, float_bits, load
 from consensac.numerics.random import below, scramble
 from consensac.scans.clock import Clock
+from consensac.scans.missing import blank_pixels
 
 CELL = WIDEST
 MISSING = -1
@@ -41,14 +42,10 @@ def first_occurrences(given: Array, clock: Clock) -> tuple[Array, Array]:
     """
     points = np.empty(given.shape, np.float32 if given.dtype == np.float32 else np.float64)
     slots, firsts = np.zeros(2 * len(points) + 1, np.int32), np.empty(len(points), np.int32)
-    zeros = [np.empty(0, int)]
     for start, stop in clock.chunks("repeats", len(points)):
         points[start:stop] = given[start:stop]
         _look_up(points, start, stop, slots, firsts)
-        maybe = start + np.flatnonzero(points[start:stop, 2] == 0)
-        zeros.append(maybe[~points[maybe].any(axis=1)])
-    if len(at_origin := np.concatenate(zeros)) > 1:
-        firsts[at_origin] = MISSING
+    firsts[blank_pixels(points)] = MISSING
     return points, firsts
 
 
