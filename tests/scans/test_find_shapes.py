@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from scan_scenes import KINDS, faults, mixed_scene, surface
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 from scipy.stats import chi2
 
@@ -94,6 +95,39 @@ def test_a_given_gap_may_be_narrower_than_the_estimate(rng):
     assert (len(cs.find_shapes(points)), len(cs.find_shapes(points, max_gap=0.04))) == (1, 2)
 
 
+def test_no_shape_has_a_longer_step_than_a_given_gap(rng):
+    points = sheet(rng, 20_000, (6, 6), noise=0.005)
+    points[:, 2] += (
+        0.3 * np.sin(2 * points[:, 0]) * np.sin(2 * points[:, 1])
+    )  # hills, which shapes take from one another
+    found = cs.find_shapes(points, max_gap=0.08)
+    assert found.outliers < 0.2 * len(points)
+    for tree in (cKDTree(points[fit.rows]) for fit in found.fits):
+        assert connected_components(tree.sparse_distance_matrix(tree, 0.08001), directed=False)[0] == 1
+
+
+def test_a_fine_noise_may_be_given_for_a_coarse_drawing():
+    turns, heights = np.mgrid[0 : 2 * np.pi : 0.07, 0:2:0.05].reshape(2, -1)
+    found = cs.find_shapes(np.c_[np.cos(turns), np.sin(turns), 2 * heights], noise=1e-6)
+    assert kinds_of(found) == ["cylinder"] and found.outliers == 0
+
+
+@pytest.mark.parametrize("kinds", [None, "sphere"])
+@pytest.mark.parametrize(("noise", "spheres"), [(0.005, 0), (0, 3)], ids=["a scan", "a drawing"])
+def test_the_steps_of_a_scanners_range_are_no_spheres(rng, noise, spheres, kinds):
+    rays = rng.normal(size=(9000, 3))
+    shells = rays / np.linalg.norm(rays, axis=1, keepdims=True) * rng.choice([0.1, 0.15, 0.2], (9000, 1))
+    found = cs.find_shapes(np.vstack([sheet(rng, 9000, (4, 4), (-2, -2, -1), noise), shells]) + 7, kinds=kinds)
+    assert kinds_of(found).count("sphere") == spheres
+    assert np.bincount(found.labels)[1:].tolist() == [len(fit.rows) for fit in found.fits]
+
+
+def test_the_steps_of_map_coordinates_in_float32_are_no_planes(rng):
+    ground, bush = sheet(rng, 20_000, (20, 20), noise=0.005), rng.normal((10, 10, 4), 1, (5000, 3))
+    found = cs.find_shapes((np.vstack([ground, bush]) + np.array([5e5, 5.4e6, 300])).astype(np.float32))
+    assert kinds_of(found) == ["plane"] and found.fits[0].model.normal[2] > 0.999
+
+
 def test_given_noise_sets_what_counts_as_one_surface(rng):
     points = np.vstack([sheet(rng, 5000), sheet(rng, 5000, corner=(1, 0, 0.03))])
     assert [len(cs.find_shapes(points, noise=noise)) for noise in (None, 0.001, 0.02)] == [2, 2, 1]
@@ -110,9 +144,9 @@ def test_points_must_agree_with_given_normals(rng, noise):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_other_kinds_are_left_out_and_not_mistaken(scene, kind):
-    points, truths = scene
-    assert faults(cs.find_shapes(points, kinds=kind), [truth for truth in truths if truth.kind == kind]) == []
+def test_other_kinds_are_left_out_and_not_mistaken(kind):
+    for points, truths in map(mixed_scene, range(10)):
+        assert faults(cs.find_shapes(points, kinds=kind), [truth for truth in truths if truth.kind == kind]) == []
 
 
 def test_min_points_leaves_out_small_shapes(scene):

@@ -23,10 +23,16 @@ def test_a_room_has_a_floor_a_ceiling_and_walls(data):
     assert max(map(len, results)) <= 1.1 * min(map(len, results))
     sides = (2, -1.27, 11_000), (2, 1.66, 34_000), (1, -1.46, 8000), (1, 3.07, 3000), (0, -2.6, 2500), (0, 7.9, 150)
     for found in results:
+        assert all(np.linalg.norm(fit.model.center) > 0.01 for fit in found.fits if fit.kind == "sphere")  # the scanner
         planes = [fit for fit in found.fits if fit.kind == "plane"]
         for axis, place, least in sides:
             facing = [fit for fit in planes if fit.model.normal[axis] > 0.99 and abs(fit.model.offset + place) < 0.25]
             assert len(facing[0].rows) > least
+
+
+def test_few_bushes_of_a_street_are_shapes(data):
+    points = cloud(data, "kitti_000001.bin")
+    assert sum(fit.sigma > 0.2 for seed in range(5) for fit in cs.find_shapes(points, seed=seed).fits) <= 8
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -25,7 +25,7 @@ def test_the_summary_leaves_missing_rows_out(run, points):
     lines = run("shapes scan.npy").stdout.splitlines()
     assert lines[0].startswith("3 planes, 2 cylinders, 2 spheres, 2 cones: ")
     assert f"of {len(points) - 500:,} points" in lines[0]
-    assert "no other patch" in lines[-3] and "500 rows" in lines[-2]
+    assert "no other patch" in lines[-3] and "500 of the rows" in lines[-2]
 
 
 def test_json_has_the_librarys_result(run, points):

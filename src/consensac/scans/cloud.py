@@ -1,5 +1,6 @@
 """A cloud as the search sees it: cells of points, and which cells are neighbours."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,13 +32,16 @@ class Cloud(NamedTuple):
     links: Array  # the cells' neighbours, each cell first among its own; its `NEAREST` come before those that chose it
     link_starts: Array
     reach: Array  # for each cell: the radius of its neighbourhood,
-    noise: Array  # the deviation of the points there from a smooth surface,
+    roughness: Array  # the deviation of the points there from a plane,
+    noise: Array  # and from their surface, which is taken to be the same unless it is given,
     gap: Array  # and the longest step between two points of one shape
+    rounding: float  # as in the partition
 
 
 def cell_starts(tree: Partition, noise: float | None, max_gap: float | None) -> Array:
     """Where each cell starts in the partition. Where points lie closer than their noise, leaves are joined."""
-    finest = min(_FINEST_CELL * (noise or _least_noise(tree)), max_gap or np.inf)
+    widest = (max_gap or np.inf) / math.sqrt(3)  # so that any two points of a joined cell are one step apart
+    finest = min(_FINEST_CELL * max(noise or _least_noise(tree), tree.rounding), widest)
     return np.append(np.flatnonzero(tree.cuts > finest), len(tree.rows))
 
 
@@ -65,7 +69,7 @@ def _least_noise(tree: Partition) -> float:
 
 
 def make_cloud(tree: Partition, bounds: Array, clock: Clock) -> tuple[Cloud, Array]:
-    """The cloud, still without normals, noise and gaps, and each of its points' row in the input.
+    """The cloud, still without normals, roughness, noise and gaps, and each of its points' row in the input.
 
     A cell of joined leaves takes part with `CELL` of its points.
     """
@@ -82,7 +86,8 @@ def make_cloud(tree: Partition, bounds: Array, clock: Clock) -> tuple[Cloud, Arr
         distances, nearest[first:stop] = index.query(centres[first:stop], range(1, count + 1))
         reach[first:stop] = distances[:, -1]
     links, link_starts = _both_ways(nearest)
-    return Cloud(table, starts, links, link_starts, reach, np.empty_like(reach), np.empty_like(reach)), rows
+    roughness, noise, gap = np.empty((3, cells), np.float32)
+    return Cloud(table, starts, links, link_starts, reach, roughness, noise, gap, tree.rounding), rows
 
 
 @kernel

@@ -28,10 +28,11 @@ class Margins(NamedTuple):
     least: float
     most: float
     shallow: float  # the turn at which it has risen by one, in radians RMS: 0.1 is that of an arc of 20 degrees
+    unwanted: float  # a further factor, for a kind that is richer than all that were asked for
 
 
-GROWING = Margins(1.03, 2.0, 0.08)  # a shape must be free to bend, or it would never see its whole arc
-GROWN = Margins(1.25, 10.0, 0.14)
+GROWING = Margins(1.03, 2.0, 0.08, 1.0)  # a shape must be free to bend, or it would never see its whole arc
+GROWN = Margins(1.25, 10.0, 0.14, 2.0)
 _TAPER = 1.25  # a cone's further margin, over a cylinder
 _FINEST = 0.02  # of the cloud's noise: differences in deviation below this are rounding
 _ROUNDS = 2  # of one minimal sample in each lane; nearly all of a patch's points are inliers
@@ -66,7 +67,7 @@ def compete(kinds: Array, shape: Array, sample: Array, count: int, key: int, mar
             margin *= min(
                 margins.least + margins.shallow**2 / _squared_turn(index, parameters, sample, count), margins.most
             )
-            margin *= (_TAPER if index == CONE else 1.0) * kind["handicap"]
+            margin *= (_TAPER if index == CONE else 1.0) * (margins.unwanted if kind["unwanted"] else 1.0)
         cost = deviations[index] * margin
         if cost < lowest:
             winner, lowest = index, cost

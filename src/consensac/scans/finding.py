@@ -1,5 +1,6 @@
 """`find_shapes`: from the caller's points to the shapes, step by step."""
 
+import itertools
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,6 +11,7 @@ from consensac.engine.arrays import as_points
 from consensac.errors import InputError
 from consensac.numerics.memory import Array
 from consensac.public import public
+from consensac.scans.artefacts import made_by_scanner
 from consensac.scans.clock import Clock, OutOfTimeError, Progress
 from consensac.scans.cloud import cell_starts, make_cloud
 from consensac.scans.dense import label_the_rest
@@ -22,9 +24,11 @@ from consensac.scans.partition import MISSING, first_occurrences, partition
 from consensac.scans.refitting import refit
 from consensac.scans.results import ShapeFit, Shapes
 from consensac.scans.settings import MAX_ANGLE, MIN_POINTS, Settings, checked_kinds
+from consensac.scans.splitting import split
 from consensac.scans.surface import adopt_normals, describe_surface
 
 _LATE = "the time limit was reached"
+_SPLITTING = 0.2  # the time to split the shapes, which cannot be interrupted, over that to prepare the cloud
 
 
 @public
@@ -90,12 +94,14 @@ def find_shapes(
     except OutOfTimeError:
         return Shapes([], np.zeros(len(given), np.int32), missing, _LATE, complete=False)
 
-    asked_for = np.isin(NAMES, settings.kinds)[shapes["kind"]]
-    kept = asked_for & (label_counts(labels, len(shapes))[1:] >= min_points)
+    kept = label_counts(labels, len(shapes))[1:] >= min_points
     shapes, labels = _largest_first(shapes, kept, np.append(labels, np.int32(0))[firsts])  # `MISSING` reads the last
     members = group(labels, len(shapes))
     refit(copy, members, shapes, kind_table(settings.kinds), *frame)
     fits = [ShapeFit(shape, members.of(index), copy) for index, shape in enumerate(shapes)]
+    reported = np.isin(NAMES, settings.kinds)[shapes["kind"]] & ~made_by_scanner(fits)
+    if not reported.all():
+        fits, labels = list(itertools.compress(fits, reported)), _largest_first(shapes, reported, labels)[1]
     wanted = "a shape" if kinds is None else f"a {' or '.join(settings.kinds)}"
     ended = f"no {'other ' * bool(fits)}patch of {min_points} points or more is {wanted}"
     return Shapes(fits, labels, missing, _LATE if clock.cut_short else ended, not clock.cut_short)
@@ -118,6 +124,11 @@ def _segment(
     shapes, owners = grow_shapes(cloud, blur, kinds, settings, clock)
     if len(shapes):
         owners = relabel(cloud, shapes, merge(cloud, shapes, owners, kinds, settings, clock), settings, clock)
+    # A gap that was given is a promise, where the estimated one bridges shadows anyway.
+    if len(shapes) and settings.max_gap and clock.allows("splitting", 0, _SPLITTING * clock.preparation):
+        shapes, owners = split(cloud, shapes, owners, settings.min_points)
+        owners = merge(cloud, shapes, owners, kinds, settings, clock) if len(shapes) else owners
+    if len(shapes):
         label_the_rest(cloud, shapes, owners, bounds, rows, (points, normals), frame, settings, labels, clock)
         labels[taking_part] = owners
     return shapes, frame

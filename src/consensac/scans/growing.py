@@ -99,7 +99,7 @@ def _grow(
         shape["noise"] = _typical_noise(cloud, homes[0, :count])
         sigma, width = compete(kinds, shape, sample, count, scramble(key, seed * _MOST_ROUNDS + turn), GROWING)
         ratio = 1.0 if known_noise else min(max(sigma / shape["noise"], _SMOOTHEST), _ROUGHEST)
-        shape["sigma"] = ratio * shape["noise"]
+        shape["sigma"] = max(ratio * shape["noise"], cloud.rounding)  # or each step of a coordinate would be a plane
         largest = max(largest, size) if kind == shape["kind"] and not bold else 0
         (cell, point), bold = _anchor(cloud, shape, cosine, homes, count), False
     if real and shape["kind"] != PLANE:
@@ -120,7 +120,8 @@ def _start(cloud: Cloud, cell: int, free: int, shape: Array) -> int:
         shape["origin"][axis] = cloud.table[axis, start + sharpest]
         shape["parameters"][axis] = cloud.table[NORMAL + axis, start + sharpest]
     shape["kind"], shape["parameters"][3], shape["scale"] = PLANE, 0.0, 1.0
-    shape["sigma"] = shape["noise"] = cloud.noise[cell]
+    # Within a fine noise that was given, a tangent plane would hold too little of a curved surface to show its bend.
+    shape["sigma"], shape["noise"] = max(cloud.noise[cell], cloud.roughness[cell]), cloud.noise[cell]
     return sharpest
 
 

@@ -24,7 +24,6 @@ SIZE = Cone.formulas.size
 BAND = 3.5  # deviations on either side of a shape: Gaussian noise leaves one point in 2,000 outside
 _WIDEST_BAND = 3.0  # times a shape's usual band, where the scan is noisiest: rougher still is clutter
 _SHARP = 0.25  # around a blurrier point, roughness is an edge or foliage and not the scanner's noise
-_UNWANTED = 2.0  # a kind that is richer than all that were asked for must fit this much better to take a patch away
 
 _LENGTHS = (3, 4), (0, 4), (6, 9), (6, 9)  # the range of each kind's parameters that are lengths
 _ANY_RADIUS = np.array([0, math.inf, 0, 0, 0, 0])
@@ -34,7 +33,7 @@ KIND = np.dtype(
         *((name, np.int64) for name in ("solve", "measure", "linearize", "move")),  # addresses
         *((name, np.int64) for name in ("size", "step_size", "freedom", "first_length", "last_length")),
         ("constants", np.float64, len(UNBOUNDED)),
-        ("handicap", np.float64),
+        ("unwanted", np.int64),  # whether it is richer than all that were asked for
     ]
 )
 
@@ -64,7 +63,7 @@ def kind_table(wanted: Collection[str]) -> Array:
             *(each.link() for each in (calls.solve, calls.measure_fine, calls.linearize, calls.move)),
             *(formulas.size, formulas.step_size, model.freedom, *_LENGTHS[kind]),
             constants_of(kind),
-            _UNWANTED if kind > max(map(NAMES.index, wanted)) else 1.0,
+            kind > max(map(NAMES.index, wanted)),
         )
     return kinds
 

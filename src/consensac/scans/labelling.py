@@ -11,11 +11,11 @@ from consensac.numerics.kernel import inline, kernel
 from consensac.numerics.lanes import bits, lane, lowest_bit
 from consensac.numerics.memory import Array, scratch
 from consensac.scans.clock import Clock
-from consensac.scans.cloud import Cloud, whole, within_gap
+from consensac.scans.cloud import Cloud, count_bits, whole, within_gap
 from consensac.scans.kinds import compare_cell
 from consensac.scans.members import label_counts
 from consensac.scans.partition import CELL
-from consensac.scans.settings import Settings
+from consensac.scans.settings import MAX_ANGLE, Settings
 
 RIM = 1.3  # times the band: with its neighbours known, a shape can afford the tails of real noise
 
@@ -23,19 +23,22 @@ MOST_CANDIDATES = 16  # shapes around one cell
 _SLACK = 4.0  # the cosine that a normal may lose for each unit of its blur: along an edge, any direction passes
 _TURN_COST = 1.0  # a normal at right angles counts as much as a point at the edge of the band
 _OWN_SHARE = 0.4  # of a shape's points, which no larger shape may explain: less is a rounded edge, or a tail of noise
+_FACING_SHARE = 0.6  # of a shape's points, whose normals must agree with no slack: in a bush, about half do
 
 
 def relabel(cloud: Cloud, shapes: Array, owners: Array, settings: Settings, clock: Clock) -> Array:
-    """The new owners. A shape that larger ones nearly explain is dissolved among them."""
+    """The new owners. A shape that larger ones nearly explain is dissolved among them, and so is foliage."""
     sizes, cosine = label_counts(owners, len(shapes)), math.cos(settings.max_angle)
+    facing_cosine = math.cos(max(settings.max_angle, MAX_ANGLE))  # a real surface's normals are no surer than that
     for _ in range(2):
-        chosen, own = owners.copy(), np.zeros_like(sizes)
+        chosen, own, facing = owners.copy(), np.zeros_like(sizes), np.zeros_like(sizes)
         for first, stop in clock.chunks("labels", len(cloud.reach), CELL):
             _choose(cloud, shapes, sizes, owners, cosine, first, stop, chosen, own)
+            _count_facing(cloud, shapes, chosen, facing_cosine, first, stop, facing)
         if clock.left <= 0:
             return chosen
         sizes = label_counts(chosen, len(shapes))
-        kept = (own >= _OWN_SHARE * sizes) & (sizes >= settings.min_points)
+        kept = (own >= _OWN_SHARE * sizes) & (facing >= _FACING_SHARE * sizes) & (sizes >= settings.min_points)
         owners = np.where(kept, np.arange(len(kept), dtype=np.int32), np.int32(0))[chosen]
     return owners
 
@@ -53,12 +56,12 @@ def _choose(
         lowest, explained, start = scratch(np.inf, CELL), 0, cloud.starts[cell]
         for label in candidates[:count]:
             misfit, agreement, blur = compare_cell(shapes[label - 1], cloud, cell)
-            held = _owned(cloud, owners, cell, label)
+            held = owned(cloud, owners, cell, label)
             fitting = bits((abs(misfit) <= RIM) & (agreement >= cosine - _SLACK * blur)) & whole(cloud, cell)
             reached = held
             for other in neighbours:
                 if fitting & ~reached:
-                    reached |= within_gap(cloud, cell, other, _owned(cloud, owners, other, label))
+                    reached |= within_gap(cloud, cell, other, owned(cloud, owners, other, label))
             cost = misfit * misfit + _TURN_COST * (1 - agreement)
             fitting = mask = fitting & reached | held
             while mask:
@@ -67,6 +70,19 @@ def _choose(
                 if lane(cost, index) < lowest[index]:
                     lowest[index], chosen[start + index] = lane(cost, index), label
             explained |= fitting
+
+
+@kernel
+def _count_facing(
+    cloud: Cloud, shapes: Array, owners: Array, cosine: float, first: int, stop: int, facing: Array
+) -> None:
+    """Count the points whose normals agree with their shape's."""
+    for cell in range(first, stop):
+        left = whole(cloud, cell) & ~owned(cloud, owners, cell, 0)
+        while left:
+            label = owners[cloud.starts[cell] + lowest_bit(left)]
+            held, agreement = owned(cloud, owners, cell, label), compare_cell(shapes[label - 1], cloud, cell)[1]
+            facing[label], left = facing[label] + count_bits(held & bits(agreement >= cosine)), left & ~held
 
 
 @inline
@@ -89,7 +105,8 @@ def list_owners(cloud: Cloud, owners: Array, sizes: Array, cells: Array, labels:
 
 
 @inline
-def _owned(cloud: Cloud, owners: Array, cell: int, label: int) -> int:
+def owned(cloud: Cloud, owners: Array, cell: int, label: int) -> int:
+    """The mask of a cell's points with this owner."""
     mask = 0
     for index, owner in enumerate(owners[cloud.starts[cell] : cloud.starts[cell + 1]]):
         mask |= (owner == label) << index

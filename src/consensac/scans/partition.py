@@ -4,6 +4,7 @@ A neighbour search for every point would take longer than all the rest. Cells ar
 is compared with a point or a shape in a few instructions.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ class Partition(NamedTuple):
     cuts: Array  # where a cell starts, the longest side of the box that was halved there; elsewhere zero
     centre: Array
     unit: float
+    rounding: float  # the noise that the caller's number type adds: half a metre is one step of a northing in float32
 
 
 def first_occurrences(given: Array, clock: Clock) -> tuple[Array, Array]:
@@ -82,7 +84,8 @@ def partition(points: Array, rows: Array, clock: Clock) -> Partition:
     while pending:
         clock.allows("sorting", boxes[pending - 1, 0] / len(rows))
         pending = _halve(positions, rows, cuts, boxes, pending)
-    return Partition(positions, rows, cuts, centre, unit)
+    step = float(np.spacing(points.dtype.type(abs(centre).max())))
+    return Partition(positions, rows, cuts, centre, unit, step / math.sqrt(12) / unit)
 
 
 @kernel

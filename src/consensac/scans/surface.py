@@ -32,10 +32,9 @@ def describe_surface(cloud: Cloud, noise: float | None, max_gap: float | None, c
         around = roughness[cloud.links[cloud.link_starts[first:stop, None] + np.arange(min(NEAREST, cells))]]
         # An edge makes the cells along it rough, so one of the smoother neighbours speaks for each.
         smooth = np.sort(around, axis=1)[:, around.shape[1] // 3]
-        rounding = _ROUNDING * abs(cloud.table[:3, cloud.starts[first:stop]]).max(axis=0)
-        cloud.noise[first:stop] = np.maximum(
-            noise or np.fmax(smooth, _FINEST_NOISE * cloud.reach[first:stop]), rounding
-        )
+        least = np.maximum(_ROUNDING * abs(cloud.table[:3, cloud.starts[first:stop]]).max(axis=0), cloud.rounding)
+        cloud.roughness[first:stop] = np.fmax(smooth, _FINEST_NOISE * cloud.reach[first:stop])
+        cloud.noise[first:stop] = np.maximum(noise or cloud.roughness[first:stop], least)
     if max_gap:
         cloud.gap[:] = max_gap
     return blur
