@@ -104,7 +104,7 @@ def merge_instances(scene: Scene, labelling: Labelling) -> Labelling:
 def _displaced(before: Labelling, after: Labelling) -> int:
     """The rows whose instance is gone. Each that is left stands in for the one that gave it the most rows."""
     heirs = (before.labels[after.rows_of(instance)] for instance in after.instances)
-    return np.count_nonzero(before.labels) - sum(int(np.bincount(old, minlength=2)[1:].max()) for old in heirs)
+    return int(np.count_nonzero(before.labels) - sum(np.bincount(old, minlength=2)[1:].max() for old in heirs))
 
 
 def _partitions(scene: Scene, instance: Instance, own: Array) -> Iterator[list[Instance]]:

@@ -32,7 +32,8 @@ def propose(
     findings = challenge(search) if search.best and scene.method.repair and not scene.matched else None
     verdict = judge(search, findings)
     status, reason = verdict.status, reason_for(verdict)
-    best = search.best and scene.instance(search.best.parameters, scene.threshold or search.threshold, free, search)
+    threshold = scene.threshold or search.threshold
+    best = scene.instance(search.best.parameters, threshold, free, search) if search.best else None
     if best and not scene.matched and not _is_sharp(scene, best, free):
         if local := _sharp_local(scene, free, search):
             return local, True, reason

@@ -147,8 +147,8 @@ def _squared_turn(kind: int, parameters: Array, sample: Array, count: int) -> fl
 @kernel
 def refine(kind: Array, parameters: Array, table: Array, count: int, band: float) -> None:
     """Improve the parameters on a table in the shape's frame, which is padded with NaN."""
-    calls, loss = (kind["linearize"], kind["move"]), (2 * band, _SOFTNESS)
-    levenberg_marquardt(calls, parameters, kind["constants"][:], table, count, loss, _STEPS, kind["step_size"])
+    calls, loss = (int(kind["linearize"]), int(kind["move"])), (2 * band, _SOFTNESS)
+    levenberg_marquardt(calls, parameters, kind["constants"][:], table, count, loss, _STEPS, int(kind["step_size"]))
 
 
 @inline
