@@ -132,10 +132,12 @@ def fit_from(task: Task, dataset: Any, residuals: Array, inliers: Array) -> Fit[
         nothing = np.full(count, np.inf), task.threshold or math.nan, np.zeros(count, bool)
         return Fit(status, reason, None, *nothing, task.samples, task.local_optimizations, task.confidence)
     parameters, uncertainty = residuals[padded(count) :], None
+    candidate = dataset.model.export(parameters, dataset.frame)
     if status is _OK and dataset.kind.compiled:
+        reason += dataset.model.caveat(candidate)
         table = fitted.fine.copy() if (fitted := task.fitted) else vars(dataset)["table"]
         uncertainty = Uncertainty(dataset, table, parameters, task.final_threshold)
     return Fit(
-        status, reason, dataset.model.export(parameters, dataset.frame), residuals[:count], task.threshold, inliers,
+        status, reason, candidate, residuals[:count], task.threshold, inliers,
         task.samples, task.local_optimizations, task.confidence, task.sigma, alternatives, uncertainty,
     )  # fmt: skip

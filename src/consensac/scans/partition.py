@@ -4,6 +4,7 @@ A neighbour search for every point would take longer than all the rest. Cells ar
 is compared with a point or a shape in a few instructions.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from consensac.numerics.lanes import WIDEST, lane, maximum, minimum, splat
 from consensac.numerics.memory import Array, float_bits, load
 from consensac.numerics.random import below, scramble
 from consensac.scans.clock import Clock
+from consensac.scans.missing import blank_pixels
 
 CELL = WIDEST
 MISSING = -1
@@ -32,6 +34,7 @@ class Partition(NamedTuple):
     cuts: Array  # where a cell starts, the longest side of the box that was halved there; elsewhere zero
     centre: Array
     unit: float
+    rounding: float  # the noise that the caller's number type adds: half a metre is one step of a northing in float32
 
 
 def first_occurrences(given: Array, clock: Clock) -> tuple[Array, Array]:
@@ -41,14 +44,10 @@ def first_occurrences(given: Array, clock: Clock) -> tuple[Array, Array]:
     """
     points = np.empty(given.shape, np.float32 if given.dtype == np.float32 else np.float64)
     slots, firsts = np.zeros(2 * len(points) + 1, np.int32), np.empty(len(points), np.int32)
-    zeros = [np.empty(0, int)]
     for start, stop in clock.chunks("repeats", len(points)):
         points[start:stop] = given[start:stop]
         _look_up(points, start, stop, slots, firsts)
-        maybe = start + np.flatnonzero(points[start:stop, 2] == 0)
-        zeros.append(maybe[~points[maybe].any(axis=1)])
-    if len(at_origin := np.concatenate(zeros)) > 1:
-        firsts[at_origin] = MISSING
+    firsts[blank_pixels(points)] = MISSING
     return points, firsts
 
 
@@ -85,7 +84,8 @@ def partition(points: Array, rows: Array, clock: Clock) -> Partition:
     while pending:
         clock.allows("sorting", boxes[pending - 1, 0] / len(rows))
         pending = _halve(positions, rows, cuts, boxes, pending)
-    return Partition(positions, rows, cuts, centre, unit)
+    step = float(np.spacing(points.dtype.type(abs(centre).max())))
+    return Partition(positions, rows, cuts, centre, unit, step / math.sqrt(12) / unit)
 
 
 @kernel
