@@ -49,6 +49,10 @@ def find_plane(
     `normal=(0, 0, 1)` finds only level planes, and `parallel_to=(0, 0, 1)` only walls, to within `max_angle`
     (in radians; 10 degrees if not given). `ground=(0, 0, 1)` finds the lowest large level plane, where that
     direction is up. The residual is the orthogonal distance. The covariance is of `normal` and `offset`.
+
+    A lower plane is the ground if it lies three thresholds clear of the one above, and has a fifth of its area and a
+    twentieth of its inliers. The plane that fits its inliers most closely wins, so on an uneven road another may hold
+    a few more.
     """
     if ground is None:
         return find(Plane(normal, parallel_to, max_angle), points, **keywords)
@@ -100,6 +104,9 @@ def find_cylinder(
 
     `normals`, of any length and sign, serve to propose cylinders; they are estimated if not given.
     The residual is the orthogonal distance. The covariance is of `point` (across the axis), `direction` and `radius`.
+
+    An estimated normal comes from 32 nearby points, at whichever of three spacings gives the flattest patch.
+    Each sample is also solved from five points alone.
     """
     arrays = (points,) if normals is None else (points, normals)
     return find(Cylinder(radius_range), *arrays, **keywords)
@@ -111,6 +118,8 @@ def find_cone(points: ArrayLike, normals: ArrayLike | None = None, **keywords: U
 
     `normals`, of any length and sign, serve to propose cones; they are estimated if not given.
     The residual is the orthogonal distance. The covariance is of `apex`, `direction` and `half_angle` (radians).
+
+    Points on a cylinder do not determine a cone.
     """
     arrays = (points,) if normals is None else (points, normals)
     return find(Cone(), *arrays, **keywords)
