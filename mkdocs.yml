@@ -79,3 +79,4 @@ nav:
       - reference/experiments.md
       - reference/learned.md
       - reference/compat.md
+      - reference/io.md

@@ -32,6 +32,9 @@ def read_table(path: StrPath, *, decimal: str | None = None, sheet: str | None =
 
     `decimal` is `"."` or `","` for a file that leaves it in doubt, and `sheet` names a workbook's sheet.
     A file that cannot be understood raises `InputError`, which names the file, the row and the cause.
+
+    PCD files of versions .5 to .7 are read, in ASCII, binary and compressed form. A field with a `COUNT` over 1 gives
+    the columns `name__0000`, `name__0001` and so on.
     """
     file, suffix = Path(path), Path(path).suffix.lower()
     if decimal not in (None, ".", ","):

@@ -29,6 +29,22 @@ def write_table(path: StrPath, table: Table, added: Columns | None = None, input
     """Write every row of `table`, followed by the `added` columns, whole or not at all.
 
     A new column never replaces an old one: beside an existing `label` it becomes `label_2`.
+
+    Colours are found in the columns `red green blue` or `r g b`. Their depth is read from their values, which may be
+    fractions up to 1, or whole numbers up to 255 or 65,535.
+
+    PLY
+        Coordinates stay as in the input. Normals are `nx ny nz`, and colours are `red green blue` in 8 bits.
+    PCD
+        The output is binary. Coordinates are floats, or doubles with a warning where floats would lose digits.
+        Normals are `normal_x normal_y normal_z`, and colours are packed into `rgb`.
+    LAS
+        Coordinates are integers at the finest scale that fits. Normals are the extra dimensions `NormalX NormalY
+        NormalZ`, and colours have 16 bits. A LAS input keeps its header, records, waveforms and the descriptions of
+        its extra dimensions; if the waveforms are in a `.wdp` file, a warning asks you to copy it. A COPC file loses
+        its index. A new file has version 1.4 and no coordinate system, and each point is a single return unless the
+        input says otherwise. A field that does not fit the standard one of its name, such as a fractional
+        `intensity`, becomes the extra dimension `intensity_2`.
     """
     check_table(path, inputs)
     added = added or {}

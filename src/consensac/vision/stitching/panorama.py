@@ -82,6 +82,12 @@ def stitch(
     it leaves any image out, which otherwise happens only if over a quarter would be. `even_exposure` changes
     the images' brightness so that seams vanish: by default for photographs, and not for measurements, which
     are grey and deeper than 8 bits, or signed.
+
+    Features of small copies propose overlaps; where they find none, cross-correlation proposes a shift. Corners tracked
+    by Lucas-Kanade confirm each overlap. All images are then refined together, as similarities, homographies or a
+    turning camera with a focal length for each image. One shared radial distortion is added where it clearly helps,
+    and links that contradict the rest are dropped. Gains, graph-cut seams and a multi-band blend are settled on a
+    small draft, and the panorama is painted tile by tile, with one full-size image in memory at a time.
     """
     sources = [images] if isinstance(images, str | os.PathLike) else list(images)
     if not 2 <= len(sources) <= MAX_IMAGES:
