@@ -31,9 +31,9 @@ def test_the_reference_holds_every_public_name(site, page):
 
 def test_the_reference_shows_the_model_protocol(site):
     html = (site / "reference" / "models.html").read_text("utf-8")
-    for member in "Model.load", "Model.export", "Model.restore", "Model.difference", "Nature.MATCHES":
+    for member in "Model.load", "Model.export", "Model.restore", "Model.difference":
         assert f'id="consensac.models.{member}"' in html
-    for term in "sides", "residual(parameters", "submodels", "span":
+    for term in "sides", "residual(parameters", "submodels", "span", "MATCHES":
         assert f"<dt><code>{term}" in html
 
 

@@ -28,11 +28,21 @@ _WILD = 2.0**12  # a squared distance this far above the typical one takes no pa
 
 
 class Nature(Enum):
-    """What the rows are."""
+    """What the rows are, which says what chance alone would make of them.
 
-    MATCHES = auto()  # two sides that a matcher paired: chance is a wrong pairing
-    POINTS = auto()  # in space, where neighbours tend to share a model
-    RESPONSES = auto()  # to predictors: repeats count, and a band as wide as the data is still a model
+    MATCHES
+        Two sides that a matcher paired. Chance is a wrong pairing.
+    POINTS
+        Points in space, where neighbours tend to share a model.
+    RESPONSES
+        Responses to predictors. Repeats count, and a band as wide as the data is still a model.
+    OTHER
+        Anything else.
+    """
+
+    MATCHES = auto()
+    POINTS = auto()
+    RESPONSES = auto()
     OTHER = auto()
 
 
