@@ -20,14 +20,17 @@ _CAPTURE = 0.02  # at most this share of the outliers lie within a threshold by 
 
 @routine
 def beats(search: Search, rival: Rival, leader: Rival) -> bool:
-    """At one scale the likelier model wins. Across scales the sharper peak does, unless it leaves out a larger one."""
+    """At one scale the likelier model wins. Across scales the sharper peak does, unless it leaves out a larger one.
+
+    Between epipolar models the sharper peak wins at one scale too, since chance fills much of their bands.
+    """
     matched = search.problem.kind.matched  # among matches, a peak on a dense background can still be far beyond chance
     real = rival.peak.sharpness > 0 if matched else rival.peak.significant
     if search.automatic and real != (leader.peak.sharpness > 0 if matched else leader.peak.significant):
         return real
     sharp, broad = (rival, leader) if rival.threshold < leader.threshold else (leader, rival)
     alike = broad.threshold <= SAME_SCALE * sharp.threshold and not 0 < LEEWAY * sharp.peak.scale < broad.peak.scale
-    if alike or not search.automatic:
+    if (alike and not search.problem.kind.epipolar) or not search.automatic:
         return _likelier(search, rival, leader, sharp.threshold)
     return broad is rival if _outweighs(search, broad, sharp) else rival.peak.sharpness > leader.peak.sharpness
 

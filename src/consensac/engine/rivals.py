@@ -9,12 +9,12 @@ import math
 import numpy as np
 
 from consensac.engine.evidence import beyond_chance, read, working_threshold
-from consensac.engine.peaks import LEEWAY
+from consensac.engine.peaks import LEEWAY, SAME_SCALE
 from consensac.engine.preference import APART, beats
 from consensac.engine.problem import ROWS, Problem
 from consensac.engine.search import FIRST_BLOCK, KEPT, ROUNDS, inner_search
 from consensac.engine.settling import FROM_ROUGH, Rival, settle
-from consensac.engine.state import Search
+from consensac.engine.state import Parts, Search
 from consensac.numerics.arena import empty, first
 from consensac.numerics.order import count_within, smallest
 from consensac.numerics.records import record
@@ -22,6 +22,7 @@ from consensac.numerics.routines import routine
 from consensac.numerics.words import Floats, Record, Rows, Squares
 
 _AHEAD = 1.05  # refining at a finer threshold alone makes a model about this much sharper
+_THOROUGH = 6 * FIRST_BLOCK  # samples, of the method itself at a fine threshold; ten times as many gain nothing more
 _NEARBY = 5  # rows for each inlier, among which the rest of a partial model lies
 
 
@@ -84,18 +85,30 @@ def enter_sharper(contest: Contest) -> None:
     search, leader, problem = contest.search, contest.leader, contest.search.problem
     hollow = max(leader.peak.fullness, 1 / LEEWAY)  # then a model can cross from layer to layer, unless it is tight
     fine = hollow * min(leader.threshold, leader.peak.scale) / LEEWAY ** (1 / problem.kind.dimension)
-    if fine < search.finest:
-        return
-    inliers = problem.subset(first(leader.inliers, ROWS // 2), search.key)
-    for turn in range(int(1 / hollow + 0.5)):  # even then a crossing model may win one search by luck
-        found = inner_search(search, inliers, int(FIRST_BLOCK / hollow), fine, None, 1 + turn)
-        if found:
-            parameters = inliers.refine(found.parameters, FROM_ROUGH, fine).parameters
-            peak = read(problem, problem.squares(parameters))
-            lead = peak.sharpness / leader.peak.sharpness
-            if lead > _AHEAD or (lead > KEPT and problem.apart(parameters, leader.parameters, APART / 2)):
-                threshold = working_threshold(problem, peak) if search.automatic else leader.threshold
-                contest.enter(settle(search, parameters, threshold))
+    if search.automatic and problem.kind.epipolar:
+        # A line's band catches wrong matches so cheaply that the leader may lack half of the right ones.
+        fine = min(leader.peak.scale, problem.setting.usual) / SAME_SCALE
+        _try_sharp(contest, problem, search.parts, _THOROUGH, fine, 1, 1.0)
+    else:
+        inliers = problem.subset(first(leader.inliers, ROWS // 2), search.key)
+        for turn in range(int(1 / hollow + 0.5)):  # even then a crossing model may win one search by luck
+            _try_sharp(contest, inliers, search.parts.quick, int(FIRST_BLOCK / hollow), fine, 1 + turn, _AHEAD)
+
+
+@routine
+def _try_sharp(
+    contest: Contest, rows: Problem, parts: Parts, samples: int, fine: float, turn: int, ahead: float
+) -> None:
+    """Search some rows at a fine threshold. The model enters if it is so much sharper, or if it is another one."""
+    search, leader, problem = contest.search, contest.leader, contest.search.problem
+    found = inner_search(search, rows, samples, fine, parts, turn) if fine >= search.finest else None
+    if found:
+        parameters = rows.refine(found.parameters, FROM_ROUGH, fine).parameters
+        peak = read(problem, problem.squares(parameters))
+        lead = peak.sharpness / leader.peak.sharpness
+        if lead > ahead or (lead > KEPT and problem.apart(parameters, leader.parameters, APART / 2)):
+            threshold = working_threshold(problem, peak) if search.automatic else leader.threshold
+            contest.enter(settle(search, parameters, threshold))
 
 
 @routine
