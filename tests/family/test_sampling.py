@@ -108,3 +108,23 @@ def test_the_confidence_is_really_achieved(name):
     fixed = varied(name, verdict=False, stopping=parts.FixedCount(needed))
     found = [cs.find_line(points, threshold=0.1, method=fixed, seed=seed).inliers[:60].all() for seed in range(600)]
     assert 0.75 < np.mean(found) < 0.9
+
+
+def two_planes(seed, ranked, hidden, rows=1000):
+    """The first rows are of one homography, and the last of another."""
+    rng = np.random.default_rng(seed)
+    x1, x2 = rng.uniform(0, 800, (2, rows, 2))
+    x2[:ranked], x2[rows - hidden :] = x1[:ranked] + 30, 0.8 * x1[rows - hidden :]
+    return x1, x2 + rng.normal(0, 0.3, x2.shape)
+
+
+def test_a_good_ranking_ends_the_default_search_early():
+    x1, x2 = two_planes(0, 150, 0)
+    plain, ranked = (cs.find_homography(x1, x2, threshold=2, **more) for more in ({}, {"quality": -np.arange(1000)}))
+    assert ranked.samples < plain.samples / 4 and np.array_equal(ranked.inliers, plain.inliers)
+
+
+def test_a_misleading_ranking_does_not_hide_a_much_larger_model():
+    for seed in range(20):
+        fit = cs.find_homography(*two_planes(seed, 120, 300), threshold=2, quality=-np.arange(1000))
+        assert fit.inliers[-300:].all()

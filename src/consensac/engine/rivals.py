@@ -22,7 +22,7 @@ from consensac.numerics.routines import routine
 from consensac.numerics.words import Floats, Record, Rows, Squares
 
 _AHEAD = 1.05  # refining at a finer threshold alone makes a model about this much sharper
-_THOROUGH = 6 * FIRST_BLOCK  # samples, of the method itself at a fine threshold; ten times as many gain nothing more
+_THOROUGH = 6 * FIRST_BLOCK  # samples at a fine threshold: more gain little, and soon cost more than the search
 _NEARBY = 5  # rows for each inlier, among which the rest of a partial model lies
 
 
