@@ -16,7 +16,9 @@ from .api.model_selection import Selection as Selection
 from .api.model_selection import select_two_view as select_two_view
 from .api.options import Keywords as Keywords
 from .api.presets import preset as preset
+from .api.regression import find_curve as find_curve
 from .api.regression import find_linear as find_linear
+from .api.regression import find_polynomial as find_polynomial
 from .api.shapes import find_circle as find_circle
 from .api.shapes import find_cone as find_cone
 from .api.shapes import find_cylinder as find_cylinder

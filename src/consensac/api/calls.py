@@ -10,12 +10,13 @@ from consensac.api.options import Options
 from consensac.api.presets import resolve_method
 from consensac.engine import fitting, preparation
 from consensac.engine.arrays import as_column
-from consensac.engine.covariance import Uncertainty
+from consensac.engine.covariance import Propagation, Uncertainty
 from consensac.engine.dataset import NO_CONSTANTS, Dataset, Nature
 from consensac.engine.decision import Findings, finish
 from consensac.engine.fitting import Outcome, Task
 from consensac.engine.kinds import kind_of
-from consensac.engine.own_model import as_model
+from consensac.engine.own_covariance import own_uncertainty
+from consensac.engine.own_model import OwnDataset, as_model
 from consensac.engine.preparation import SEARCH_ROWS, finite_rows
 from consensac.engine.problem import Kind, Problem
 from consensac.engine.reasons import PLAIN_REASONS, alternatives_of, reason_for
@@ -124,11 +125,15 @@ def fit_from(outcome: Outcome, dataset: Dataset) -> Fit[Any]:
         return Fit(
             status, reason, None, np.full(count, np.inf), outcome.threshold or math.nan, np.zeros(count, bool), *work
         )
-    residuals, uncertainty = outcome.residuals, None
+    residuals = outcome.residuals
+    uncertainty: Propagation | None = None
     parameters = residuals[table.shape[1] :].copy()
     if status is Status.OK and model.formulas.solve:
         table = outcome.fitted.fine.copy() if not outcome.plain and outcome.fitted else table
         uncertainty = Uncertainty(dataset, table, parameters, outcome.final_threshold)
+    elif status is Status.OK and isinstance(dataset, OwnDataset):
+        rows = outcome.fitted.input_rows if not outcome.plain and outcome.fitted else None
+        uncertainty = own_uncertainty(dataset, model.export(parameters, dataset.frame), outcome.inliers, rows)
     return Fit(
         status, reason, model.export(parameters, dataset.frame), residuals[:count], outcome.threshold, outcome.inliers,
         *work, outcome.sigma, tuple(alternatives), uncertainty,

@@ -1,9 +1,10 @@
 """The result of a fit."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -15,6 +16,8 @@ M = TypeVar("M")
 
 class _Uncertainty(Protocol):
     def covariance(self) -> Array: ...
+
+    def standard_errors(self, quantity: Callable[[Any], Any]) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +67,12 @@ class Fit(Generic[M]):
     def covariance(self) -> Array | None:
         """Of the model's parameters; each model's documentation says which those are. None without a model."""
         return self._uncertainty.covariance() if self._uncertainty else None
+
+    def standard_errors(self, quantity: Callable[[M], Any] | None = None) -> Array | None:
+        """Of the parameters of `covariance` or else of `quantity(model)`, which returns numbers. None without one."""
+        if self._uncertainty and quantity:
+            return self._uncertainty.standard_errors(quantity)
+        return None if self.covariance is None else np.sqrt(self.covariance.diagonal())
 
     def __bool__(self) -> bool:
         return self.status is Status.OK

@@ -9,6 +9,7 @@ import numpy as np
 from consensac.api.find import find
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords
+from consensac.engine.arrays import as_column
 from consensac.models.shapes.plane import FittedPlane, Plane
 from consensac.numerics.memory import Array
 
@@ -26,7 +27,8 @@ def find_ground(model: Plane, points: Array, **keywords: Unpack[Keywords]) -> Fi
     """Fit the best plane, then the best among the points below that, and so on down. `model` holds the normal up."""
     start, limit = time.perf_counter(), keywords.get("time_limit")
     ground = level = find(model, points, **keywords)
-    below = points.astype(np.float64)
+    below, given = points.astype(np.float64), keywords.get("sigma")
+    sigma = np.ones(len(points)) if given is None else as_column(given, "sigma", len(points))
     for _ in range(_MOST_LEVELS):
         if level.candidate is None:
             break
@@ -34,13 +36,14 @@ def find_ground(model: Plane, points: Array, **keywords: Unpack[Keywords]) -> Fi
             keywords["time_limit"] = left = limit - (time.perf_counter() - start)
             if left <= 0:
                 return replace(ground, reason="the time limit was reached before all lower planes were tried")
-        below[~(_heights(level.candidate, below) < -level.threshold)] = np.nan  # the rows keep their quality
+        below[~(_heights(level.candidate, below) < -level.threshold * sigma)] = np.nan  # the rows keep their quality
         level = find(model, below, **keywords)
-        if level and _lies_under(level, ground, points):
+        if level and _lies_under(level, ground, points, sigma):
             ground = level
     if not ground:
         return ground
-    residuals = np.nan_to_num(abs(_heights(ground.candidate, points)), nan=np.inf, posinf=np.inf)
+    distances = abs(_heights(ground.candidate, points)) / np.where(np.isfinite(sigma), sigma, np.nan)
+    residuals = np.nan_to_num(distances, nan=np.inf, posinf=np.inf)
     return replace(ground, residuals=residuals, inliers=residuals <= ground.threshold)
 
 
@@ -50,18 +53,18 @@ def _heights(plane: FittedPlane | None, points: Array) -> Array:
         return points @ plane.normal + plane.offset
 
 
-def _lies_under(lower: Fit[FittedPlane], upper: Fit[FittedPlane], points: Array) -> bool:
+def _lies_under(lower: Fit[FittedPlane], upper: Fit[FittedPlane], points: Array, sigma: Array) -> bool:
     """Whether a plane is large, and clear of the one above. A slice of a wall has no width."""
     low = _some_inliers(lower, points)
     sides = _sides(low)
-    if sides.min() < _CLEARANCE * lower.threshold:
+    if sides.min() < _CLEARANCE * lower.threshold * np.median(sigma[lower.inliers]):
         return False
     if not upper:
         return True
     high = _some_inliers(upper, points)
     clearance = min(np.median(_heights(lower.model, high)), -np.median(_heights(upper.model, low)))
     large = sides.prod() > _FOOTPRINT * _sides(high).prod() and lower.inliers.sum() > _SUPPORT * upper.inliers.sum()
-    return bool(large and clearance > _CLEARANCE * upper.threshold)
+    return bool(large and clearance > _CLEARANCE * upper.threshold * np.median(sigma[upper.inliers]))
 
 
 def _some_inliers(fit: Fit[FittedPlane], points: Array) -> Array:

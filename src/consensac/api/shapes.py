@@ -17,6 +17,7 @@ from consensac.models.shapes.ellipse import Ellipse, FittedEllipse
 from consensac.models.shapes.hypersphere import FittedSphere
 from consensac.models.shapes.line import FittedLine, Line
 from consensac.models.shapes.plane import FittedPlane, Plane
+from consensac.models.shapes.spatial_circle import FittedCircle
 from consensac.models.shapes.sphere import Sphere
 
 
@@ -60,10 +61,10 @@ def find_plane(
 @public_fit
 def find_circle(
     points: ArrayLike, *, radius_range: tuple[float, float] | None = None, **keywords: Unpack[Keywords]
-) -> Fit[FittedSphere]:
-    """The circle through `(N, 2)` points, with a radius from `radius_range[0]` to `radius_range[1]`.
+) -> Fit[FittedSphere | FittedCircle]:
+    """The circle through `(N, 2)` or `(N, 3)` points, with a radius from `radius_range[0]` to `radius_range[1]`.
 
-    The residual is the orthogonal distance. The covariance is of `center` and `radius`.
+    The residual is the orthogonal distance. The covariance is of `center`, in 3D its plane's `normal`, and `radius`.
     """
     return find(Circle(radius_range), points, **keywords)
 

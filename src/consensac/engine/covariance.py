@@ -1,5 +1,6 @@
 """The covariance of a fitted model, from the Jacobian that refined it."""
 
+from collections.abc import Callable
 from functools import cache, cached_property
 from typing import Any
 
@@ -28,7 +29,35 @@ def _unpacking(size: int) -> Array:
     return high * (high + 1) // 2 + low
 
 
-class Uncertainty:
+def principal_errors(root: Array, scatter: Array | None, squares: float, equations: int, freedom: int) -> Array:
+    """As columns, independent steps of one standard error. `root @ root.T` is the inverse of the information.
+
+    White's sandwich counts where it exceeds the plain estimate: where the rows that matter most also fit worst.
+    `scatter` is that of the rows' gradients along the columns of `root`. With None, the estimate is the plain one.
+    """
+    variances, axes = np.linalg.eigh(np.zeros((root.shape[1],) * 2) if scatter is None else scatter)
+    variances = np.maximum(variances, squares / equations) * equations / max(equations - freedom, 1)
+    return root @ axes * np.sqrt(variances)
+
+
+class Propagation:
+    """Carries a model's errors over to whatever is computed from it."""
+
+    def probes(self) -> tuple[Any, list[tuple[Any, Any, float]]]:
+        """The model; and for each independent error, the models to either side, and how many standard errors off."""
+        raise NotImplementedError
+
+    def standard_errors(self, quantity: Callable[[Any], Any]) -> Array:
+        model, probes = self.probes()
+        value = np.asarray(quantity(model), np.float64)
+        variance = np.zeros_like(value)
+        for ahead, behind, distance in probes:
+            # A sign or an angle that is chosen by convention may jump, but only on one side.
+            variance += (np.minimum(abs(quantity(ahead) - value), abs(quantity(behind) - value)) / distance) ** 2
+        return np.sqrt(variance)
+
+
+class Uncertainty(Propagation):
     """What it takes to compute the covariance later. `table` is the fit's own copy of the rows."""
 
     def __init__(self, dataset: Dataset, table: Array, parameters: Array, threshold: float) -> None:
@@ -43,17 +72,28 @@ class Uncertainty:
 
     def covariance(self) -> Array:
         """In the coordinates of the model's `difference`."""
-        model, of_step = self.model, self._of_step()
-        reference = model.export(self.parameters, self.frame)
+        model, reference = self.model, self.model.export(self.parameters, self.frame)
 
         def coordinates(step: Array) -> Array:
-            moved = np.empty_like(self.parameters)
-            callbacks_for(model.formulas).move(self.parameters, self.constants, step, moved)
-            return model.difference(model.export(moved, self.frame), reference)
+            return model.difference(self._moved(step), reference)
 
         steps = _PROBE * np.eye(model.formulas.step_size)
         derivative = np.column_stack([coordinates(step) - coordinates(-step) for step in steps]) / (2 * _PROBE)
-        return derivative @ of_step @ derivative.T
+        errors = derivative @ self._errors()
+        return errors @ errors.T
+
+    def probes(self) -> tuple[Any, list[tuple[Any, Any, float]]]:
+        errors = [error for error in self._errors().T if error.any()]
+        distances = [_PROBE / float(np.linalg.norm(error)) for error in errors]
+        probes = [
+            (self._moved(d * error), self._moved(-d * error), d) for error, d in zip(errors, distances, strict=True)
+        ]
+        return self._moved(np.zeros(self.model.formulas.step_size)), probes
+
+    def _moved(self, step: Array) -> Any:
+        moved = np.empty_like(self.parameters)
+        callbacks_for(self.model.formulas).move(self.parameters, self.constants, step, moved)
+        return self.model.export(moved, self.frame)
 
     @cached_property
     def _sums(self) -> tuple[int, Array, float, Array]:
@@ -76,12 +116,10 @@ class Uncertainty:
         system = information(kind, self.parameters, self.constants, self.table, self.threshold)
         return len(inliers), *system, gradients @ gradients.T * (len(inliers) / max(len(some), 1))
 
-    def _of_step(self) -> Array:
-        """The covariance of a step from the fit, in normalized coordinates."""
+    def _errors(self) -> Array:
+        """In normalized coordinates. A model with `sandwich = False` gets those of plain least squares."""
         (inliers, matrix, total, scatter), model = self._sums, self.model
         equations, (values, vectors) = inliers * model.residual_dimension, np.linalg.eigh(matrix)
         root = vectors / np.sqrt(np.maximum(values, 1e-15 * values[-1]))
-        # White's sandwich counts where it exceeds the plain estimate: where the rows that matter most also fit worst.
-        variances, axes = np.linalg.eigh(root.T @ scatter @ root)
-        variances = np.maximum(variances, total / equations) * equations / max(equations - model.freedom, 1)
-        return (root @ axes * variances) @ (root @ axes).T
+        whitened = root.T @ scatter @ root if getattr(model, "sandwich", True) else None
+        return principal_errors(root, whitened, total, equations, model.freedom)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import math
 import numbers
 from dataclasses import replace
@@ -21,6 +22,9 @@ _PILOT_FITS, _PILOT_ROWS = 3, 200
 
 class OwnModel(Protocol):
     """What `find` needs of your own model. It gets the arrays that you gave, cut to some of their rows.
+
+    If `fit` returns an array or a tuple of floats, those are the parameters, and the result has their covariance.
+    If it has a keyword `sigma`, then it gets the rows' relative noise in a call that gives that.
 
     Optional members:
 
@@ -50,6 +54,8 @@ class Adapter(Model):
 
     formulas = Formulas(None, None, None, None, columns=0, size=1, step_size=0)
     nature = Nature.OTHER
+    sandwich = True
+    models: list[Any]
 
     def __init__(self, own: Any) -> None:
         if isinstance(own, type):
@@ -65,6 +71,7 @@ class Adapter(Model):
         self.residual_dimension = _count(own, "residual_dimension", 1)
         self.max_samples = _count(own, "max_samples", 10_000)
         self.freedom = _count(own, "freedom", self.sample_size * self.residual_dimension)
+        self.weighs = inspect.isroutine(own.fit) and "sigma" in inspect.signature(own.fit).parameters
         if hasattr(own, "solutions"):
             self.formulas = replace(self.formulas, max_solutions=4)
 
@@ -73,9 +80,11 @@ class Adapter(Model):
         if not given or not all(array.ndim and math.prod(array.shape[1:]) for array in given):
             raise InputError(f"{self.name} needs arrays with a row for each observation")
         bound = Adapter(self.own)
-        bound.models = list[Any]()
+        bound.models = []
         bound.sides = tuple(Side(f"array {i + 1}", math.prod(array.shape[1:])) for i, array in enumerate(given))
-        return OwnDataset(bound, given)
+        dataset = OwnDataset(bound, given)
+        dataset.learn_unit()
+        return dataset
 
     def export(self, parameters: Array, frame: Frame) -> Any:
         return self.models[int(parameters[0])]
@@ -93,9 +102,26 @@ class Adapter(Model):
             tuple(Submodel(model, rows, f"{model.name} {reason}") for model, rows in zip(simpler, free, strict=True))
         )
 
-    def fit(self, arrays: list[Array]) -> Any:
+    def vector_of(self, model: Any) -> Array | None:
+        """A model's parameters, if it consists of nothing else."""
+        if type(model) in (tuple, list) and model and all(isinstance(value, float) for value in model):
+            return np.array(model)
+        floats = isinstance(model, float) or (isinstance(model, np.ndarray) and model.dtype.kind == "f")
+        return np.ravel(model).astype(np.float64) if floats else None
+
+    @staticmethod
+    def with_vector(model: Any, vector: Array) -> Any:
+        """A model of the same form, with other parameters."""
+        return type(model)(vector) if isinstance(model, tuple | list) else vector.reshape(np.shape(model))[()]
+
+    def guesses(self, arrays: list[Array], sigma: Array | None) -> list[Any]:
+        """Models to try before those of the samples."""
+        return []
+
+    def fit(self, arrays: list[Array], sigma: Array | None = None, start: Any = None) -> Any:
+        """Least squares, for rows with this relative noise. Only a fit that iterates has a use for the `start`."""
         try:
-            return self.own.fit(*arrays)
+            return self.own.fit(*arrays, sigma=sigma) if self.weighs and sigma is not None else self.own.fit(*arrays)
         except (np.linalg.LinAlgError, ZeroDivisionError):
             return None
 
@@ -126,18 +152,33 @@ class OwnDataset(Dataset):
     """Also keeps the arrays as given. The table serves to find repeats and neighbours."""
 
     model: Adapter
+    guessed = False
 
     def __init__(self, model: Adapter, arrays: list[Array]) -> None:
         super().__init__(
             model, [array.reshape(len(array), side.width) for array, side in zip(arrays, model.sides, strict=True)]
         )
-        self.arrays = arrays
+        self.arrays, self.own_unit = arrays, self.unit
+
+    def learn_unit(self) -> None:
+        """For residuals that are not in the units of any one array."""
         self.unit = self.own_unit = self._scrambled_residual() or float(self.frame.scale.max())
         self.spread, self.grid = 1.0, 0.0
 
     @property
     def finite_rows(self) -> Array:
         return np.flatnonzero(np.isfinite(self.table[0]))
+
+    def sigma_of(self, rows: Array | slice) -> Array | None:
+        """The noise of these rows over that of a typical one, if the call gave it."""
+        return 1 / self.table[-1, rows] if len(self.table) > len(self.frame.scale) else None
+
+    def first_guesses(self) -> list[Any]:
+        """What the model makes of all rows at once, for the first caller alone."""
+        if self.guessed:
+            return []
+        self.guessed, rows = True, self.finite_rows
+        return self.model.guesses([array[rows] for array in self.arrays], self.sigma_of(rows))
 
     def _scrambled_residual(self) -> float:
         """The size of residuals where there is no structure, since nothing else tells their unit."""

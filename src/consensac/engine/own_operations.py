@@ -18,19 +18,19 @@ from consensac.numerics.words import ConstantTable, Floats, Rows, RowTable, Squa
 _HALVINGS = 4
 
 
-class _Rows:
+class OwnRows:
     """A problem's rows of the user's arrays, and the latest models that were solved for on them."""
 
     def __init__(self, problem: Problem) -> None:
         dataset, rows = problem.dataset, problem.input_rows
         self.model, self.adapter, self.count = problem.model, dataset.model, len(rows)
-        self.unit = _unit_of(dataset, rows)
+        self.unit, self.sigma = _unit_of(dataset, rows), dataset.sigma_of(rows)
         self.arrays, self.solved, self.hypotheses = [array[rows] for array in dataset.arrays], list[Any](), Hypotheses()
 
     @staticmethod
-    def of(problem: Problem) -> "_Rows":
+    def of(problem: Problem) -> "OwnRows":
         known, key = vars(problem.arena).setdefault("own_rows", {}), hash(problem)
-        return known.get(key) or known.setdefault(key, _Rows(problem))
+        return known.get(key) or known.setdefault(key, OwnRows(problem))
 
     def squares(self, model: Any) -> Array:
         return np.fmin(np.square(self.model.distances(model, self.arrays) / self.unit), np.inf)
@@ -41,31 +41,34 @@ class _Rows:
     def parameters(self, model: Any) -> Array:
         return self.adapter.restore(model, None)
 
-    def refit(self, model: Any, rows: Array, arrays: list[Array] | None = None) -> Any:
-        enough = len(rows) > self.model.sample_size
-        refitted = self.model.fit([array[rows] for array in arrays or self.arrays]) if enough else None
+    def some(self, rows: Array) -> tuple[list[Array], Array | None]:
+        """The arrays and the relative noise of these rows."""
+        return [array[rows] for array in self.arrays], None if self.sigma is None else self.sigma[rows]
+
+    def refit(self, model: Any, rows: Array) -> Any:
+        return self.refit_to(model, *self.some(rows))
+
+    def refit_to(self, model: Any, arrays: list[Array], sigma: Array | None) -> Any:
+        refitted = self.model.fit(arrays, sigma, model) if len(arrays[0]) > self.model.sample_size else None
         return model if refitted is None else refitted
 
 
 def _unit_of(dataset: Any, rows: Array) -> Any:
     """Of a normalized residual in the user's own: one number or, where rows are weighted, one for each."""
-    return (
-        dataset.own_unit / dataset.table[-1, rows]
-        if len(dataset.table) > len(dataset.frame.scale)
-        else dataset.own_unit
-    )
+    return dataset.own_unit if (sigma := dataset.sigma_of(rows)) is None else dataset.own_unit * sigma
 
 
 @in_python
 @np.errstate(all="ignore")
 def _solve(problem: Problem, samples: RowTable) -> Hypotheses:
-    rows, accept = _Rows.of(problem), problem.dataset.accept if problem.constrained else None
+    rows, accept = OwnRows.of(problem), problem.dataset.accept if problem.constrained else None
     model, drawn = rows.model, [array[samples] for array in rows.arrays]
     if batch := _fit_batch(model, drawn, accept):
         origins, rows.solved = batch
         distances = model.batch_distances(rows.solved, rows.arrays) if len(origins) else np.empty((0, rows.count))
     else:
-        solved = [(i, found) for i in range(len(samples)) for found in model.solutions([part[i] for part in drawn])]
+        solved = [(0, guess) for guess in problem.dataset.first_guesses()] if model is rows.adapter else []
+        solved += [(i, found) for i in range(len(samples)) for found in model.solutions([part[i] for part in drawn])]
         solved = [entry for entry in solved if not accept or accept(entry[1])]
         origins, rows.solved = np.array([i for i, _ in solved], np.int64), [found for _, found in solved]
         distances = np.reshape([model.distances(found, rows.arrays) for found in rows.solved], (-1, rows.count))
@@ -92,14 +95,14 @@ def _fit_batch(model: Any, drawn: list[Array], accept: Any) -> tuple[Array, Any]
 
 @in_python
 def _pick(problem: Problem, hypotheses: Hypotheses, index: int) -> Floats:
-    rows = _Rows.of(problem)
+    rows = OwnRows.of(problem)
     return rows.parameters(rows.solved[index])
 
 
 @in_python
 @np.errstate(all="ignore")
 def _measure(problem: Problem, parameters: Floats, threshold: float) -> tuple[float, int]:
-    rows, buffer = _Rows.of(problem), problem.buffer
+    rows, buffer = OwnRows.of(problem), problem.buffer
     buffer[: rows.count], buffer[rows.count :] = rows.squares(rows.own(parameters)), np.inf
     gain, inliers = gain_within(buffer, 0, buffer, 0, len(buffer), threshold)
     return gain, int(inliers)
@@ -108,7 +111,7 @@ def _measure(problem: Problem, parameters: Floats, threshold: float) -> tuple[fl
 @in_python
 @np.errstate(all="ignore")
 def _measure_finely(problem: Problem, parameters: Floats, everything: bool, unit: float, out: Floats) -> None:
-    rows, dataset = _Rows.of(problem), problem.dataset
+    rows, dataset = OwnRows.of(problem), problem.dataset
     places = dataset.finite_rows if everything else slice(rows.count)
     arrays = [array[places] for array in dataset.arrays] if everything else rows.arrays
     distances = np.fmin(abs(rows.model.distances(rows.own(parameters), arrays)), np.inf)
@@ -120,8 +123,8 @@ def _measure_finely(problem: Problem, parameters: Floats, everything: bool, unit
 @in_python
 @np.errstate(all="ignore")
 def _refine(problem: Problem, parameters: Floats, stages: ConstantTable, threshold: float) -> Candidate:
-    """The user's `fit` takes no weights, so each stage is one plain least-squares fit."""
-    rows = _Rows.of(problem)
+    """The user's `fit` takes no robust loss, so each stage is one plain least-squares fit."""
+    rows = OwnRows.of(problem)
     model = rows.own(parameters)
     for width, _, _, limit in stages.tolist():
         near = np.flatnonzero(rows.squares(model) <= (width * threshold) ** 2)
@@ -134,22 +137,26 @@ def _refine(problem: Problem, parameters: Floats, stages: ConstantTable, thresho
 def _minimize(
     problem: Problem, parameters: Floats, threshold: float, softness: float, steps: int, everything: bool = False
 ) -> Floats:
-    rows, near = _Rows.of(problem), np.flatnonzero(problem.precise_squares(parameters, everything) <= threshold**2)
-    return rows.parameters(rows.refit(rows.own(parameters), near, problem.dataset.arrays if everything else None))
+    rows, near = OwnRows.of(problem), np.flatnonzero(problem.precise_squares(parameters, everything) <= threshold**2)
+    dataset = problem.dataset
+    chosen = ([array[near] for array in dataset.arrays], dataset.sigma_of(near)) if everything else rows.some(near)
+    return rows.parameters(rows.refit_to(rows.own(parameters), *chosen))
 
 
 @in_python
 @np.errstate(all="ignore")
 def _fit(problem: Problem, parameters: Floats, chosen: Rows, weighted: bool) -> Floats:
-    rows = _Rows.of(problem)
-    return np.empty(0) if (model := rows.refit(None, chosen)) is None else rows.parameters(model)
+    rows = OwnRows.of(problem)
+    enough = len(chosen) > rows.model.sample_size
+    model = rows.model.fit(*rows.some(chosen), rows.own(parameters)) if enough else None
+    return np.empty(0) if model is None else rows.parameters(model)
 
 
 @in_python
 @np.errstate(all="ignore")
 def _leverages(problem: Problem, parameters: Floats, threshold: float, fitted: Problem) -> Table:
     """With no derivatives, from how the residuals vary between fits to random halves of the inliers."""
-    rows, basis, rng = _Rows.of(problem), _Rows.of(fitted), np.random.default_rng(0)
+    rows, basis, rng = OwnRows.of(problem), OwnRows.of(fitted), np.random.default_rng(0)
     model = rows.own(parameters)
     residuals, theirs = np.sqrt(rows.squares(model)), basis.squares(model)
     inliers = np.flatnonzero(theirs <= threshold**2)

@@ -10,7 +10,9 @@ from .protocol import Side as Side
 from .protocol import Submodel as Submodel
 from .protocol import callback as callback
 from .protocol import inline as inline
+from .regression.curve import Curve as Curve
 from .regression.linear import Linear as Linear
+from .regression.polynomial import Polynomial as Polynomial
 from .shapes.circle import Circle as Circle
 from .shapes.cone import Cone as Cone
 from .shapes.cylinder import Cylinder as Cylinder

@@ -39,9 +39,9 @@ class FittedLinear:
 def _rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
     rivals, size, rows = fit_rare_levels(problem, parameters, threshold), len(parameters), problem.count
     if rows < ROWS // 4:  # among more, none is so far from the rest
-        rivals += with_predicted_rows(Design(problem.fine[:size, :rows]), parameters, threshold)
+        rivals += with_predicted_rows(Design(problem.fine[:, :rows], size), parameters, threshold)
     if 2**size > ROWS and size + 1 < rows > 2 * problem.measure(parameters, threshold)[1] - size:  # no clean sample
-        rivals += trimmed_fits(Design(problem.fine[:size, : min(rows, ROWS + FEW * size)]))
+        rivals += trimmed_fits(Design(problem.fine[:, : min(rows, ROWS + FEW * size)], size))
     return np.reshape(rivals, (-1, size))
 
 
@@ -72,21 +72,13 @@ class Linear(Model):
         X = as_points(X, "X", 1 if X.ndim == 1 else None)
         if not 1 <= X.shape[1] <= MAX_FEATURES:
             raise InputError(f"X must have 1 to {MAX_FEATURES} columns, not {X.shape[1]}")
-        y = as_column(arrays[1], "y", len(X))[:, None]
-        dataset = Dataset(_SizedLinear(X.shape[1]), [*X.T[:, :, None], y])
-        if is_well_posed(dataset):
-            return dataset
-        finite = np.isfinite(dataset.table[0, : dataset.count])
-        origin, basis = independent_basis(X[finite])
-        features = np.full((basis.shape[1], len(X), 1), np.nan)
-        features[:, finite, 0] = ((X[finite] - origin) @ basis).T
-        return Dataset(_SizedLinear(len(features), basis, origin), [*features, np.where(finite[:, None], y, np.nan)])
+        return load_features(SizedLinear, X, as_column(arrays[1], "y", len(X)))
 
     def difference(self, model: FittedLinear, reference: FittedLinear) -> Array:
         return np.append(model.coef - reference.coef, model.intercept - reference.intercept)
 
 
-class _SizedLinear(Linear):
+class SizedLinear(Linear):
     """For so many features, which are the caller's own or else `(x - origin) @ basis`."""
 
     def __init__(self, features: int, basis: Array | None = None, origin: Array | None = None) -> None:
@@ -96,9 +88,11 @@ class _SizedLinear(Linear):
         self.sample_size = self.freedom = features + 1
         self.max_samples = max(200, min(Linear.max_samples, 500_000_000 // self.sample_size**3))
         self._basis, self._origin = basis, origin
+        self.given_features = features if basis is None else len(basis)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _SizedLinear, (self.freedom - 1, self._basis, self._origin)
+        state = {name: value for name, value in vars(self).items() if name != "formulas"}
+        return type(self), (self.freedom - 1, self._basis, self._origin), state
 
     def export(self, parameters: Array, frame: Frame) -> FittedLinear:
         coef = parameters[:-1] * (frame.scale[-1] / frame.scale[:-1])
@@ -107,6 +101,29 @@ class _SizedLinear(Linear):
             coef = self._basis @ coef
             intercept -= coef @ self._origin
         return FittedLinear(coef, float(intercept))
+
+    def restore(self, model: FittedLinear, frame: Frame) -> Array:
+        coef, intercept = np.asarray(model.coef, np.float64), model.intercept
+        if coef.shape != (self.given_features,):
+            raise InputError(f"initial must have {self.given_features} coefficients, not {coef.size}")
+        if self._basis is not None:
+            coef, intercept = np.linalg.lstsq(self._basis, coef)[0], intercept + coef @ self._origin
+        return (
+            np.append(coef * frame.scale[:-1], intercept + coef @ frame.centre[:-1] - frame.centre[-1])
+            / frame.scale[-1]
+        )
+
+
+def load_features(sized: type[SizedLinear], X: Array, y: Array) -> Dataset:
+    """The features as they are or, if float32 could not work with them, in an independent basis."""
+    dataset = Dataset(sized(X.shape[1]), [*X.T[:, :, None], y[:, None]])
+    if not X.shape[1] or is_well_posed(dataset):
+        return dataset
+    finite = np.isfinite(dataset.table[0, : dataset.count])
+    origin, basis = independent_basis(X[finite])
+    features = np.full((basis.shape[1], len(X), 1), np.nan)
+    features[:, finite, 0] = ((X[finite] - origin) @ basis).T
+    return Dataset(sized(len(features), basis, origin), [*features, np.where(finite, y, np.nan)[:, None]])
 
 
 @cache

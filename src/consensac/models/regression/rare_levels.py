@@ -19,9 +19,9 @@ def fit_rare_levels(problem: Problem, parameters: Array, threshold: float) -> li
     if len(inliers) < 2 * len(parameters):
         return []
     for rows in inliers[: 20 * len(parameters)], inliers:  # the first few mostly settle it
-        if not (free := _unconfirmed(Design(problem.fine[: len(parameters), rows]))).size:
+        if not (free := _unconfirmed(Design(problem.fine[:, rows], len(parameters)))).size:
             return []
-    whole = Design(problem.dataset.table[: len(parameters), np.isfinite(problem.dataset.table[0])])
+    whole = Design(problem.dataset.table[:, np.isfinite(problem.dataset.table[0])], len(parameters))
     effects = whole.design @ free
     affected = abs(effects).max(axis=1) > 1e-5 * abs(whole.design).max(axis=1)
     if not affected.any():

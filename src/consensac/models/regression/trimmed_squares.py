@@ -8,11 +8,16 @@ _STEPS = 30
 
 
 class Design:
-    """Normalized `[column, row]` data as a design matrix, with the intercept last, and a response."""
+    """Normalized `[column, row]` data as a design matrix of this size, with the intercept last, and a response.
 
-    def __init__(self, columns: Array) -> None:
-        self.design, self.y = columns.T.copy(), columns[-1]
+    One more column, if there is one, weighs the rows.
+    """
+
+    def __init__(self, columns: Array, size: int) -> None:
+        self.design, self.y = columns[:size].T.copy(), columns[size - 1]
         self.design[:, -1] = 1
+        if len(columns) > size:
+            self.design, self.y = self.design * columns[size, :, None], self.y * columns[size]
         self.rows, self.size = self.design.shape
 
     def errors(self, parameters: Array) -> Array:

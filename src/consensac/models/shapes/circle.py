@@ -1,8 +1,13 @@
 """A circle from three points."""
 
-from consensac.engine.dataset import Side
+from typing import Any
+
+from consensac.engine.arrays import as_numbers
+from consensac.engine.dataset import Dataset, Side
 from consensac.engine.formulas import Formulas
+from consensac.errors import InputError
 from consensac.models.shapes.hypersphere import Hypersphere, forbidden, jacobian, move, put_admitted, residual
+from consensac.models.shapes.spatial_circle import SpatialCircle
 from consensac.numerics.kernel import callback
 from consensac.numerics.memory import Array
 from consensac.numerics.vectors import along, flat_point, inner, minus, times
@@ -20,9 +25,9 @@ def _solve(sample: Array, constants: Array, solutions: Array) -> int:
 
 
 class Circle(Hypersphere):
-    """A circle through 2D points, with a radius in `radius_range` if that is given.
+    """A circle through 2D or 3D points, with a radius in `radius_range` if that is given.
 
-    The residual is the orthogonal distance. The covariance is of `center` and then `radius`.
+    The residual is the orthogonal distance. The covariance is of `center`, in 3D `normal`, and then `radius`.
     """
 
     name = "circle"
@@ -31,3 +36,11 @@ class Circle(Hypersphere):
     )
     sides = (Side("points", 2, span=2),)
     sample_size, freedom = 3, 3
+
+    def load(self, *arrays: Any) -> Dataset:
+        if len(arrays) != 1:
+            return super().load(*arrays)
+        points = as_numbers(arrays[0], "points")
+        if points.ndim > 1 and points.shape[-1] not in (2, 3):
+            raise InputError(f"points must have shape (N, 2) or (N, 3), not {points.shape}")
+        return SpatialCircle(self.radius_range).load(points) if points.shape[-1:] == (3,) else super().load(points)

@@ -1,0 +1,146 @@
+"""A polynomial in one variable: a linear model on Chebyshev's polynomials, which unlike powers are far from collinear."""
+
+from __future__ import annotations
+
+import numbers
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from numpy.typing import ArrayLike
+
+from consensac.engine.arrays import as_column, as_points
+from consensac.engine.dataset import Dataset, Frame
+from consensac.engine.model import Model
+from consensac.engine.problem import Problem
+from consensac.errors import InputError
+from consensac.models.regression.linear import FittedLinear, Linear, SizedLinear, load_features
+from consensac.numerics.memory import Array
+from consensac.numerics.routines import routine
+from consensac.numerics.words import Floats
+
+MAX_DEGREE = 15  # beyond it, the coefficients of powers lose the curve to rounding
+_PICKS = 256  # values of x that fix the interval
+_FAR = 10.0  # interquartile ranges from the median: a wild x must not squeeze the others into one point
+
+
+@dataclass(frozen=True, eq=False)
+class FittedPolynomial:
+    """`y = coef[0] + coef[1] * x + ...`. Call it to evaluate it, which stays precise where x is far from zero."""
+
+    coef: Array
+    _series: tuple[float, float, Array] | None = None  # the middle and half the length of an interval, and Chebyshev's
+
+    def __call__(self, x: ArrayLike) -> Array:
+        x = np.asarray(x, np.float64)
+        if self._series is None:
+            return np.polynomial.polynomial.polyval(x, self.coef)
+        middle, reach, series = self._series
+        return chebyshev.chebval((x - middle) / reach, series)
+
+    def __repr__(self) -> str:
+        return f"FittedPolynomial(coef={self.coef!r})"
+
+
+@routine
+def _degeneracy(problem: Problem, parameters: Floats, threshold: float) -> float:
+    """The number of values of x that the polynomial needs, if the inliers have fewer."""
+    needed, squares, found = int(problem.constants[0]), problem.squares(parameters), 0
+    if len(parameters) < needed:
+        return needed
+    seen = problem.near[0]
+    for row in range(problem.count):
+        fresh = squares[row] <= threshold * threshold
+        for index in range(found):
+            fresh &= seen[index] != problem.fine[0, row]
+        if fresh:
+            seen[found], found = problem.fine[0, row], found + 1
+            if found == needed:
+                return 0.0
+    return needed
+
+
+class Polynomial(Model):
+    """`y = coef[0] + coef[1] * x + ...`, up to a `degree`. The residual is the absolute error in y.
+
+    The covariance is of `coef`.
+    """
+
+    name = "polynomial"
+    nature = Linear.nature
+
+    def __init__(self, degree: int) -> None:
+        if isinstance(degree, bool) or not (isinstance(degree, numbers.Integral) and 0 <= degree <= MAX_DEGREE):
+            raise InputError(f"degree must be an integer from 0 to {MAX_DEGREE}, not {degree!r}")
+        self.degree = int(degree)
+
+    def load(self, *arrays: Any) -> Dataset:
+        if len(arrays) != 2:
+            raise InputError(f"{self.name} takes the arrays (x, y), but {len(arrays)} were given")
+        x = as_points(arrays[0], "x", 1)[:, 0]
+        y, (middle, reach) = as_column(arrays[1], "y", len(x)), _interval(x)
+        with np.errstate(over="ignore", invalid="ignore"):  # such a row counts as not finite
+            terms = _chebyshev_terms((x - middle) / reach, self.degree)
+        dataset = load_features(_SizedPolynomial, terms.T, y if self.degree else np.where(np.isfinite(x), y, np.nan))
+        dataset.model.interval, dataset.constants = (middle, reach), np.array([self.degree + 1.0])
+        return dataset
+
+    def __repr__(self) -> str:
+        return f"Polynomial({self.degree})"
+
+
+class _SizedPolynomial(SizedLinear):
+    name = Polynomial.name
+    pitfalls = Linear.pitfalls._replace(
+        degeneracy=_degeneracy,
+        degenerate="a polynomial of this degree needs inliers at {:.0f} clearly different values of x",
+    )
+    sandwich = False
+    interval: tuple[float, float]
+
+    def export(self, parameters: Array, frame: Frame) -> FittedPolynomial:  # type: ignore[override]
+        linear, (middle, reach) = super().export(parameters, frame), self.interval
+        series = np.append(linear.intercept, linear.coef)
+        coef = (_powers_from_chebyshev(len(series)) @ series / reach ** np.arange(len(series))).tolist()
+        for first in range(len(coef)):  # Taylor's shift, by Horner's rule
+            for power in range(len(coef) - 2, first - 1, -1):
+                coef[power] -= middle * coef[power + 1]
+        return FittedPolynomial(np.array(coef), (middle, reach, series))
+
+    def restore(self, model: FittedPolynomial, frame: Frame) -> Array:
+        (middle, reach), degree = self.interval, self.given_features
+        if len(model.coef) != degree + 1:
+            raise InputError(f"initial must be a polynomial of degree {degree}, not {len(model.coef) - 1}")
+        series = chebyshev.chebinterpolate(lambda t: model(middle + reach * t), degree)
+        return super().restore(FittedLinear(series[1:], series[0]), frame)
+
+    def difference(self, model: FittedPolynomial, reference: FittedPolynomial) -> Array:  # type: ignore[override]
+        return model.coef - reference.coef
+
+
+def _interval(x: Array) -> tuple[float, float]:
+    """The middle and half the length of the range of x, without wild values."""
+    picks = x[:: len(x) // _PICKS + 1]
+    picks = np.sort(picks[np.isfinite(picks)]).astype(np.float64)
+    if not len(picks):
+        return 0.0, 1.0
+    low, median, high = (picks.item(len(picks) * quarter // 4) for quarter in (1, 2, 3))
+    near = picks[abs(picks - median) <= _FAR * (high - low)] if high > low else picks
+    return (near[0] + near[-1]) / 2, (near[-1] - near[0]) / 2 or 1.0
+
+
+def _chebyshev_terms(t: Array, degree: int) -> Array:
+    """`[order - 1, row]`, in place: on large inputs NumPy's `chebvander` takes longer than the fit."""
+    terms = np.empty((degree, len(t)))
+    terms[:1], doubled = t, 2 * t
+    for index in range(1, degree):
+        np.multiply(doubled, terms[index - 1], out=terms[index])
+        terms[index] -= terms[index - 2] if index > 1 else 1
+    return terms
+
+
+@cache
+def _powers_from_chebyshev(size: int) -> Array:
+    return np.column_stack([np.pad(chebyshev.cheb2poly(one), (0, size))[:size] for one in np.eye(size)])
