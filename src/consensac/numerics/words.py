@@ -25,6 +25,7 @@ Table = Annotated[Array, types.float64[:, ::1]]
 Squares = Annotated[Array, types.float32[::1]]
 CoarseTable = Annotated[Array, types.float32[:, ::1]]
 Rows = Annotated[Array, types.int64[::1]]
+ShortRows = Annotated[Array, types.int32[::1]]
 RowTable = Annotated[Array, types.int64[:, ::1]]
 Mask = Annotated[Array, types.bool_[::1]]
 ConstantTable = Annotated[Array, types.Array(types.float64, 2, "C", readonly=True)]
@@ -63,6 +64,9 @@ class Record(ctypes.Structure):
         return ctypes.addressof(self)
 
 
+fill = ctypes.Structure.__init__  # a record's first words, with no frame of Python: the first is its own `id`
+
+
 class RecordType(types.Type):
     """A record in compiled code: its address, which is zero for None."""
 
@@ -74,7 +78,8 @@ class RecordType(types.Type):
         return _record_type, (self.record.__module__, self.record.__name__)
 
     def can_convert_from(self, context: Any, other: Any) -> Any:
-        return Conversion.safe if other == types.none else None
+        extends = isinstance(other, RecordType) and issubclass(other.record, self.record)
+        return Conversion.safe if extends or other == types.none else None
 
     def unify(self, context: Any, other: Any) -> Any:
         return self if other == types.none else None
