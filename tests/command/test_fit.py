@@ -24,8 +24,13 @@ TRUE_FIELDS = {
     "cylinder": {"radius": 1},
     "cone": {"half_angle": np.arctan(0.5)},
     "linear": {"coef": examples.T[:2], "intercept": 1},
+    "polynomial": {"coef": [1, 2, -0.5]},
+    "exponential": {"params": [3, -1, 1]},
+    "power": {"params": [2, 1.5]},
+    "gaussian": {"params": [3, 1.5, 0.5, 1]},
+    "logistic": {"params": [3, 2, 4, 1]},
 }
-CASES = [(kind, 2) for kind in MODELS] + [(kind, 3) for kind in ("translation", "rigid", "affine", "line")]
+CASES = [(kind, 2) for kind in MODELS] + [(kind, 3) for kind in ("translation", "rigid", "affine", "line", "circle")]
 
 
 def result_of(run, line, status=0, stdin=None):
@@ -35,15 +40,19 @@ def result_of(run, line, status=0, stdin=None):
 @pytest.mark.parametrize(("kind", "dimensions"), CASES)
 def test_every_model_is_found_written_and_drawn(kind, dimensions, run):
     np.savez("data.npz", **example(kind, dimensions))
-    result = result_of(run, f"{kind} data.npz --inliers rows.csv --plot rows.png")
+    call = f"{kind} data.npz{' --degree 2' * (kind == 'polynomial')}"
+    result = result_of(run, f"{call} --inliers rows.csv --plot rows.png")
     assert (result["format_version"], result["kind"], result["status"]) == (1, kind, "ok")
     for field, truth in TRUE_FIELDS.get(kind, {}).items():
+        truth = examples.T if (kind, field, dimensions) == ("circle", "center", 3) else truth
         np.testing.assert_allclose(result["model"][field], truth, atol=0.02)
     residual, inlier = read_table("rows.csv").numbers(["residual", "inlier"]).T
     assert inlier[:INLIERS].mean() > 0.9 and inlier[INLIERS:].mean() < 0.1
-    assert inlier.sum() == result["inliers"] and np.array_equal(inlier, residual <= result["threshold"])
+    assert inlier.sum() == result["inliers"] and np.array_equal(inlier, abs(residual) <= result["threshold"])
     assert imread("rows.png").std() > 0.02
-    assert f"{result['inliers']} inliers of {ROWS}" in run(f"fit {kind} data.npz").stdout
+    assert f"{result['inliers']} inliers of {ROWS}" in run(f"fit {call}").stdout
+    assert all(0 <= entry["standard_error"] < 5 for entry in result["parameters"].values())
+    assert result["rms"] == pytest.approx(np.sqrt(np.mean(residual[inlier > 0] ** 2)), rel=1e-5)
 
 
 @pytest.mark.parametrize(

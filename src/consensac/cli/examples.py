@@ -1,5 +1,6 @@
 """A small generated problem for each model, on which `consensac warmup` runs it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,13 @@ K = np.array([[800.0, 0, 320], [0, 800, 240], [0, 0, 1]])
 R = np.array([[0.96, 0, 0.28], [0, 1, 0], [-0.28, 0, 0.96]])
 T = np.array([-1.6, 0.2, 0.4])
 TURN = np.array([[0.96, 0.28], [-0.28, 0.96]])
+CURVES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "polynomial": lambda x: 1 + 2 * x - 0.5 * x**2,
+    "exponential": lambda x: 3 * np.exp(-x) + 1,
+    "power": lambda x: 2 * x**1.5,
+    "gaussian": lambda x: 3 * np.exp(-2 * (x - 1.5) ** 2) + 1,
+    "logistic": lambda x: 3 / (1 + np.exp(-4 * (x - 2))) + 1,
+}
 ROWS = 300
 INLIERS = 200
 """The first rows are inliers; the rest are spread evenly over the same box."""
@@ -44,6 +52,8 @@ def _exact(kind: str, dimensions: int, random: np.random.Generator) -> dict[str,
             return {"points": np.outer(box[:, 0], [1, 2, 3][:dimensions]) + 1}
         case "plane":
             return {"points": (box * [1, 1, 0]) @ R.T + T}
+        case "circle" if dimensions == 3:
+            return {"points": 2 * ring @ R[:2] + T}
         case "circle" | "ellipse":
             return {"points": ring * ([3, 2] if kind == "ellipse" else 2) + T[:2]}
         case "sphere":
@@ -54,6 +64,9 @@ def _exact(kind: str, dimensions: int, random: np.random.Generator) -> dict[str,
             return {"points": np.column_stack([ring * (1 + box[:, 2:] / 4), box[:, 2] / 2]) + T}
         case "linear":
             return {"X": source, "y": source @ T[:dimensions] + 1}
+        case "polynomial" | "exponential" | "power" | "gaussian" | "logistic":
+            x = box[:, :1] + 2
+            return {"X": x, "y": CURVES[kind](x[:, 0])}
     raise KeyError(kind)
 
 

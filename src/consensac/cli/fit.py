@@ -37,6 +37,7 @@ def fit(
     decimal: Decimal = None,
     sheet: Sheet = None,
     threshold: Annotated[float | None, option("Largest inlier residual; estimated if not given.")] = None,
+    sigma: Annotated[Text, option("Each row's noise, up to a common factor.", "COLUMN")] = None,
     quality: Annotated[Text, option("Try rows with high values first.", "COLUMN")] = None,
     ratio: Annotated[Text, option("Try rows with low values first, as for Lowe's ratio.", "COLUMN")] = None,
     weights: Annotated[Text, option("Draw rows in proportion to these values.", "COLUMN")] = None,
@@ -57,6 +58,7 @@ def fit(
     max_angle: Annotated[float | None, option("How far a plane may tilt from that (10).", "DEGREES")] = None,
     radius_range: Annotated[Text, option("Only shapes with a radius in this range.", "LOW,HIGH")] = None,
     normals: Normals = None,
+    degree: Annotated[int | None, option("A polynomial's highest power.", "N")] = None,
 ) -> None:
     """Fit a model to the rows of a file.
 

@@ -3,17 +3,15 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from consensac.cli import NO_MODEL, USER_ERRORS, WRONG_CALL, explain
 from consensac.cli.options import NAME, given
-from consensac.cli.outcome import Outcome, labelled, summary
-from consensac.cli.problem import Problem, make_problem
+from consensac.cli.problem import make_problem
 from consensac.cli.request import Request
+from consensac.cli.summary import Summary
 from consensac.errors import InputError
 from consensac.io.reading import STANDARD_INPUT, read_table
 from consensac.io.results import to_json
-from consensac.io.table import Table
 from consensac.io.writing import check_table, write_table
 from consensac.plots import check_picture
 
@@ -30,14 +28,9 @@ def fit_files(request: Request) -> int:
     outputs = plan_outputs(wanted, files, filter(None, (request.K, request.K2)))
     if len(files) > 1:
         return _fit_many(request, files, outputs)
-    problem, outcome = _fit_one(request, files[0], outputs[0])
-    if request.json:
-        print(to_json(_record(request, files[0], problem, outcome)))
-    else:
-        print(summary(outcome, request.model, problem.columns, problem.arrays))
-        for name, origin in problem.origins.items():
-            print(labelled("dates", f"{name} is in days since {origin}"))
-    return 0 if outcome else NO_MODEL
+    summary = _fit_one(request, files[0], outputs[0])
+    print(to_json({"file": files[0], **summary.record()}) if request.json else summary.text())
+    return 0 if summary.outcome else NO_MODEL
 
 
 def _fit_many(request: Request, files: list[str], outputs: list[Outputs]) -> int:
@@ -50,43 +43,39 @@ def _fit_many(request: Request, files: list[str], outputs: list[Outputs]) -> int
     status = 0
     for file, its_outputs in zip(tqdm(files, unit="file", disable=None, leave=False), outputs, strict=True):
         try:
-            problem, outcome = _fit_one(request, file, its_outputs)
+            summary = _fit_one(request, file, its_outputs)
         except USER_ERRORS as error:
             tqdm.write(f"consensac: {explain(error)}", file=sys.stderr)
             record = {"file": file, "kind": request.model, "status": "invalid", "reason": explain(error)}
             status = WRONG_CALL
         else:
-            record = _record(request, file, problem, outcome)
-            status = max(status, 0 if outcome else NO_MODEL)
+            record = {"file": file, **summary.record()}
+            status = max(status, 0 if summary.outcome else NO_MODEL)
         tqdm.write(to_json(record), file=sys.stdout)
         sys.stdout.flush()
     return status
 
 
-def _fit_one(request: Request, file: str, outputs: Outputs) -> tuple[Problem, Outcome]:
+def _fit_one(request: Request, file: str, outputs: Outputs) -> Summary:
     table = read_table(file, decimal=request.decimal, sheet=request.sheet)
     problem = make_problem(request, table)
-    outcome = problem.solve(request.multiple)
-    _write(request, table, problem, outcome, outputs)
-    return problem, outcome
+    summary = Summary(table, problem, problem.solve(request.multiple))
+    _write(summary, outputs)
+    return summary
 
 
-def _record(request: Request, file: str, problem: Problem, outcome: Outcome) -> dict[str, Any]:
-    dates = {"days_since": problem.origins} if problem.origins else {}
-    return {"file": file, "kind": request.model, "columns": problem.columns, **dates, **outcome.record()}
-
-
-def _write(request: Request, table: Table, problem: Problem, outcome: Outcome, outputs: Outputs) -> None:
+def _write(summary: Summary, outputs: Outputs) -> None:
+    table, problem, outcome = summary.table, summary.problem, summary.outcome
     if "inliers" in outputs:
-        added = {"residual": outcome.residuals(), "inlier": outcome.labels > 0}
-        write_table(outputs["inliers"], table, added | ({"label": outcome.labels} if request.multiple else {}))
+        added = {"residual": summary.residuals(), "inlier": outcome.labels > 0}
+        write_table(outputs["inliers"], table, added | ({"label": outcome.labels} if outcome.multiple else {}))
     if "labels" in outputs:
         write_table(outputs["labels"], table, {"label": outcome.labels})
     if "plot" in outputs:
         from consensac.plots.fits import Scene, save_fit_picture
 
-        scene = Scene(request.model, problem.arrays, problem.columns, outcome.fits, outcome.labels)
-        save_fit_picture(outputs["plot"], scene, f"{Path(table.source).name}\n{outcome.headline(request.model)}")
+        scene = Scene(problem, summary.reports, outcome.labels)
+        save_fit_picture(outputs["plot"], scene, f"{Path(table.source).name}\n{outcome.headline(problem.kind)}")
 
 
 def plan_outputs(patterns: Outputs, files: list[str], other_inputs: Iterable[str] = ()) -> list[Outputs]:

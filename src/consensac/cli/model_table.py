@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from consensac.io.usual_names import MATCHES_2D, MATCHES_3D, PIXELS_AND_POINTS, POINTS_2D, POINTS_3D, Names
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rows:
     """What one row holds."""
 
@@ -37,6 +37,8 @@ FLAT_POINTS = Rows(POINTS_2D, arrays=1)
 CLOUD = Rows(POINTS_3D, arrays=1)
 ANY_POINTS = Rows(POINTS_3D + POINTS_2D, arrays=1)
 OBSERVATIONS = Rows((), second_array=-1)
+CURVE_POINTS = Rows((), second_array=-1)
+"""As `OBSERVATIONS`, with one predictor."""
 
 ONE_CAMERA = ("K", "distortion")
 TWO_CAMERAS = ("K", "K2", "distortion", "distortion2")
@@ -54,10 +56,15 @@ MODELS: dict[str, Entry] = {
     },
     "line": Entry("Line", ANY_POINTS),
     "plane": Entry("Plane", CLOUD, ("normal", "ground", "parallel_to", "max_angle")),
-    "circle": Entry("Circle", FLAT_POINTS, ("radius_range",)),
+    "circle": Entry("Circle", ANY_POINTS, ("radius_range",)),
     "ellipse": Entry("Ellipse", FLAT_POINTS),
     "sphere": Entry("Sphere", CLOUD, ("radius_range",)),
     "cylinder": Entry("Cylinder", CLOUD, ("radius_range", "normals")),
     "cone": Entry("Cone", CLOUD, ("normals",)),
     "linear": Entry("Linear", OBSERVATIONS),
+    "polynomial": Entry("Polynomial", CURVE_POINTS, ("degree",)),
+    **{
+        name: Entry("Curve", CURVE_POINTS, keywords={"f": name})
+        for name in ("exponential", "power", "gaussian", "logistic")
+    },
 }

@@ -1,11 +1,12 @@
-"""What one file gave, as JSON, as a summary for people, and as values for each row."""
+"""What one file gave, as JSON and in lines for people."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from consensac.io.results import fit_record, plain
+from consensac.cli.parameters import numeric_fields
+from consensac.io.results import fit_record
 
 
 @dataclass(frozen=True)
@@ -28,14 +29,6 @@ class Outcome:
 
     def __bool__(self) -> bool:
         return any(self.fits)
-
-    def residuals(self) -> np.ndarray:
-        """Each row's residual under its own fit; an outlier's under the nearest."""
-        residuals = np.full(len(self.labels), np.inf)
-        for label, fit in enumerate(self.fits, 1):
-            np.minimum(residuals, fit.residuals, out=residuals, where=self.labels == 0)
-            np.copyto(residuals, fit.residuals, where=self.labels == label)
-        return residuals
 
     def record(self) -> dict[str, Any]:
         """The fields of the JSON result."""
@@ -69,45 +62,33 @@ class Outcome:
             return f"{kind}: {len(self.fits)} found, {support}"
         return f"{kind}: {support}, threshold {record['threshold']:.3g}"
 
-    def details(self) -> list[str]:
-        """The models' numbers, and the work that they took."""
+    def details(self, models: list[list[str]] | None = None) -> list[str]:
+        """The lines for each of the `models`, which by default are their numbers, and the work that they took."""
         if not self:
             return []
-        record = self.record()
+        record, models = self.record(), models or [_model_lines(fit.model) if fit else [] for fit in self.fits]
         if not self.multiple:
             work = f"{record['samples']:,} samples, confidence {record['confidence']:.4f}"
-            return [*_model_lines(record["model"]), labelled("search", work)]
+            return [*models[0], labelled("search", work)]
         lines = []
-        for fit in record["fits"]:
+        for fit, model in zip(record["fits"], models, strict=True):
             lines.append(f"{fit['label']}: {fit['inliers']:,} inliers, threshold {fit['threshold']:.3g}")
-            lines += [labelled("status", fit["status"])] if fit["model"] is None else _model_lines(fit["model"])
+            lines += model or [labelled("status", fit["status"])]
         return lines
-
-
-def summary(outcome: Outcome, kind: str, columns: list[str], arrays: tuple[np.ndarray, ...]) -> str:
-    """All that the command prints for one file."""
-    lines = [outcome.headline(kind), *outcome.details(), labelled("columns", ", ".join(columns))]
-    incomplete = np.zeros(len(outcome.labels), bool)
-    for array in arrays:
-        for column in np.atleast_2d(array.T):
-            incomplete |= ~np.isfinite(column)
-    if incomplete.any():
-        lines.append(labelled("incomplete", f"{incomplete.sum():,} of the rows, counted as outliers"))
-    return "\n".join(lines)
 
 
 def labelled(label: str, text: str) -> str:
     """A line of detail below a headline."""
-    return f"  {label:11}{text}"
+    return f"  {label:10} {text}"
+
+
+def matrix_lines(name: str, value: Any) -> list[str]:
+    # Ten digits keep millimetres in map coordinates.
+    cells = [[f"{number:.10g}" for number in row] for row in np.atleast_2d(np.array(value, float))]
+    width = max(len(cell) for row in cells for cell in row) if len(cells) > 1 else 0
+    rows = ["  ".join(cell.rjust(width) for cell in row) for row in cells]
+    return [labelled("" if index else name, row) for index, row in enumerate(rows)]
 
 
 def _model_lines(model: Any) -> list[str]:
-    fields = plain(model)
-    lines = []
-    for name, value in (fields if isinstance(fields, dict) else {"matrix": fields}).items():
-        # Ten digits keep millimetres in map coordinates.
-        cells = [[f"{number:.10g}" for number in row] for row in np.atleast_2d(np.array(value, float))]
-        width = max(len(cell) for row in cells for cell in row) if len(cells) > 1 else 0
-        for index, row in enumerate(cells):
-            lines.append(labelled("" if index else name, "  ".join(cell.rjust(width) for cell in row)))
-    return lines
+    return [line for name, value in numeric_fields(model).items() for line in matrix_lines(name, value)]

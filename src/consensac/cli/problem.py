@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 import consensac
+from consensac.cli.model_table import CURVE_POINTS
 from consensac.cli.outcome import Outcome
+from consensac.cli.regressions import Regression, regression_of
 from consensac.cli.request import Request
 from consensac.cli.variables import regression_columns
 from consensac.errors import InputError
@@ -14,11 +16,14 @@ from consensac.io.dates import holds_dates, read_days
 from consensac.io.table import Table
 from consensac.io.usual_names import NORMALS
 
+Z_AXIS = 0.0, 0.0, 1.0
+
 
 @dataclass(frozen=True)
 class Problem:
     """One file's model, arrays and keywords."""
 
+    kind: str
     model: Any
     columns: list[str]
     arrays: tuple[np.ndarray, ...]
@@ -27,6 +32,15 @@ class Problem:
     """For each column of dates, the day that it counts from."""
     ground: dict[str, Any] | None = None
     """Under `--ground`, the keywords of `find_plane` that stand in for the model."""
+    regression: Regression | None = None
+    sigma_column: str | None = None
+    up: Any = None
+    """The direction from which a plane's slope is measured."""
+
+    @property
+    def sigma(self) -> Any:
+        """Each row's noise, or 1."""
+        return self.keywords.get("sigma", 1.0)
 
     def solve(self, multiple: bool) -> Outcome:
         """Find the best model, or every instance of it."""
@@ -42,12 +56,15 @@ def make_problem(request: Request, table: Table) -> Problem:
     entry = request.entry
     ranking = [column for column in (request.quality, request.ratio, request.weights) if column is not None]
     normals = table.choose(NORMALS, request.normals.split(",")) if request.normals else []
-    reserved = [*table.resolve_all(ranking), *normals]
+    sigma = None if request.sigma is None else table.resolve(request.sigma)
+    reserved = [*table.resolve_all(ranking), *normals, *filter(None, [sigma])]
     wanted = None if request.columns is None else request.columns.split(",")
     if entry.rows.usual_names:
         columns = table.choose(entry.rows.usual_names, wanted, reserved)
     else:
-        columns = regression_columns(table, wanted, reserved)
+        columns = regression_columns(table, wanted, reserved, single=entry.rows is CURVE_POINTS)
+    if sigma in columns:
+        raise InputError(f"{table.source}: column {sigma} cannot be both fitted and the --sigma")
 
     split = entry.rows.second_array or len(columns) // 2
     parts = [columns] if entry.rows.arrays == 1 else [columns[:split], columns[split:]]
@@ -60,10 +77,22 @@ def make_problem(request: Request, table: Table) -> Problem:
 
     cameras = _cameras(request, table) if "K" in entry.options else {}
     keywords = request.shared_keywords | _sampling(request, table, arrays, cameras)
-    if request.ground is not None:
-        return Problem(None, columns, arrays, keywords, origins, request.model_keywords)
-    model = getattr(consensac.models, entry.model)(**request.model_keywords, **cameras)
-    return Problem(model, columns, arrays, keywords, origins)
+    if sigma:
+        keywords["sigma"] = _noise(table, sigma)
+    own, regression = request.model_keywords, regression_of(request.model, columns, request.degree)
+    ground, up = own if request.ground is not None else None, np.array(own.get("ground", Z_AXIS))
+    model = None if ground else getattr(consensac.models, entry.model)(**own, **cameras)
+    return Problem(request.model, model, columns, arrays, keywords, origins, ground, regression, sigma, up)
+
+
+def _noise(table: Table, name: str) -> np.ndarray:
+    sigma = table.numbers([name])[:, 0]
+    if len(wrong := np.flatnonzero(sigma <= 0)):
+        raise InputError(
+            f"{table.source}: --sigma must be above zero, but {name} is {sigma[wrong[0]]:g} in row {wrong[0] + 1} "
+            "of the data; a blank there leaves the row out"
+        )
+    return sigma
 
 
 def _numbers(table: Table, names: list[str], origins: dict[str, str]) -> np.ndarray:

@@ -32,6 +32,7 @@ class Request:
     decimal: str | None = None
     sheet: str | None = None
     threshold: float | None = None
+    sigma: str | None = None
     quality: str | None = None
     ratio: str | None = None
     weights: str | None = None
@@ -52,6 +53,7 @@ class Request:
     max_angle: float | None = None
     radius_range: str | None = None
     normals: str | None = None
+    degree: int | None = None
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:
@@ -71,6 +73,8 @@ class Request:
         ):
             if len(given := [_flag(option) for option in rivals if self._given(option)]) > 1:
                 raise InputError(f"give only one of {' and '.join(given)}")
+        if "degree" in self.entry.options and self.degree is None:
+            raise InputError("a polynomial needs --degree, such as --degree 2 for a parabola")
         if self.network and not self.guided:
             raise InputError("--network is for --guided")
         if self.max_angle is not None and not (self.normal or self.ground or self.parallel_to):
@@ -95,6 +99,8 @@ class Request:
                 keywords[name] = tuple(parse_numbers(name, getattr(self, name), (count,)))
         if self.max_angle is not None:
             keywords["max_angle"] = parse_tilt(self.max_angle)
+        if self.degree is not None:
+            keywords["degree"] = self.degree
         return keywords
 
     @cached_property

@@ -14,13 +14,18 @@ from consensac.io.workbook import UNSAVED_FORMULA
 OPENS_WITH_NUMBER = re.compile(r"[<>~\u2264\u2265]?\s*[-+\u2212]?[.,]?\d")
 
 
-def regression_columns(table: Table, wanted: list[str] | None, reserved: list[str]) -> list[str]:
-    """The predictors, then the response: the column named y, or else the last measurement."""
+def regression_columns(table: Table, wanted: list[str] | None, reserved: list[str], single: bool) -> list[str]:
+    """The predictors, or the `single` one; then the response: the column named y, or else the last measurement."""
     columns = _by_role(table, reserved) if wanted is None else table.resolve_all(wanted)
     if len(columns) < 2:
         has = ", ".join(columns) or "none"
         advice = f"; choose with --columns from {', '.join(table.names)}" if wanted is None and table.names[1:] else ""
         raise InputError(f"{table.source}: a regression needs a predictor and a response, but has {has}{advice}")
+    if single and len(columns) > 2:
+        raise InputError(
+            f"{table.source}: a curve has one predictor and one response, but the columns are {', '.join(columns)}; "
+            f"name two with --columns, as in --columns '{columns[0]},{columns[-1]}'"
+        )
     return columns
 
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # Data of the second kind leave a model of the first undetermined, which has kernels of its own.
 DEGENERATE_DATA = {"fundamental": "homography", "relative-pose": "rotation"}
+ROW_KEYWORDS = "quality", "sampling_weights", "sigma"
+DEGREES = {"polynomial": 2}  # Every degree runs the same kernels.
 
 
 def warmup(
@@ -32,7 +34,7 @@ def warmup(
 
     presets = [resolve_method(name) for name in methods.split(",")]
     names = models or [*MODELS, "shapes"]
-    requests = {name: Request(name) for name in names if name != "shapes"}
+    requests = {name: Request(name, degree=DEGREES.get(name)) for name in names if name != "shapes"}
     for name in names:
         start = time.perf_counter()
         if name in requests:
@@ -88,7 +90,7 @@ def _exercise(request: "Request", arrays: dict[str, Any], methods: list[Any]) ->
     ranks = np.linspace(1, 0.1, len(problem.arrays[0]))
     threshold = fit().threshold
     for method in methods:
-        for keywords in ({}, {"threshold": threshold}, {"quality": ranks}, {"sampling_weights": ranks}):
+        for keywords in ({}, {"threshold": threshold}, *({name: ranks} for name in ROW_KEYWORDS)):
             with suppress(InputError):  # Not every method takes every keyword.
                 _ = fit(method=method, **keywords).covariance
     consensac.find_multiple(problem.model, *problem.arrays, max_samples=2000)

@@ -1,4 +1,4 @@
-"""The picture of a fit: its rows coloured by label, beside a histogram of their residuals."""
+"""The picture of a fit: its rows coloured by label, beside their residuals."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib.lines import Line2D
 
 from consensac.io.output import StrPath
 from consensac.plots import INLIER_COLOUR, OUTLIER_COLOUR, saved_figure
 from consensac.plots.drawing import draw_ellipse, draw_segments
+from consensac.plots.measurements import REMARK_STYLE, abscissa, draw_curve, draw_deviations
 
 MAX_POINTS = 30_000
 MAX_SEGMENTS = 3_000
@@ -20,13 +22,15 @@ MODEL_STYLE: dict[str, Any] = {"color": "0.15", "linewidth": 0.8}
 
 @dataclass(frozen=True)
 class Scene:
-    """What is drawn. `kind` is the model's name in `consensac fit`, and label 0 is an outlier."""
+    """What is drawn: the `Problem` of `consensac fit`, a `Report` for each fit, and the labels. 0 is an outlier."""
 
-    kind: str
-    arrays: tuple[np.ndarray, ...]
-    columns: Sequence[str]
-    fits: Sequence[Any]
+    problem: Any
+    reports: Sequence[Any]
     labels: np.ndarray
+
+    @property
+    def fits(self) -> list[Any]:
+        return [report.fit for report in self.reports]
 
     def colour(self, label: int) -> str:
         if label:
@@ -38,7 +42,7 @@ class Scene:
         step = max(1, len(self.labels) // limit)
         for label in range(len(self.fits) + 1):
             rows = np.flatnonzero(self.labels == label)
-            name = "outliers" if label == 0 else "inliers" if len(self.fits) == 1 else f"{self.kind} {label}"
+            name = "outliers" if label == 0 else "inliers" if len(self.fits) == 1 else f"{self.problem.kind} {label}"
             # A small instance in a large cloud is kept whole.
             thinned = rows[:: min(step, max(1, len(rows) // 200))]
             yield thinned, self.colour(label), f"{name} ({len(rows):,})"
@@ -47,24 +51,37 @@ class Scene:
 def save_fit_picture(path: StrPath, scene: Scene, title: str) -> None:
     """Draw the scene and save it."""
     with saved_figure(path, size=(12, 6)) as figure:
-        left, right = figure.add_gridspec(1, 2, width_ratios=(2, 1))
-        first = scene.arrays[0]
-        if scene.kind == "linear":
-            axes = figure.add_subplot(left)
+        problem, first = scene.problem, scene.problem.arrays[0]
+        along = abscissa(scene.reports[0]) if len(scene.reports) == 1 and scene.fits[0] else None
+        stacked = along and (problem.regression or problem.kind == "line")
+        if stacked:
+            main, beside = figure.add_gridspec(2, 1, height_ratios=(3, 2))
+        else:
+            main, beside = figure.add_gridspec(1, 2, width_ratios=(1 if along else 2, 1))
+        if problem.regression:
+            axes = figure.add_subplot(main)
             _draw_regression(axes, scene)
         elif first.shape[1] == 3:
-            axes = figure.add_subplot(left, projection="3d", computed_zorder=False)
+            axes = figure.add_subplot(main, projection="3d", computed_zorder=False)
             _draw_cloud(axes, scene)
         else:
-            axes = figure.add_subplot(left)
-            (_draw_shapes if len(scene.arrays) == 1 else _draw_matches)(axes, scene)
-            axes.set_aspect("auto" if scene.kind == "line" else "equal")
-            _name_axes(axes, scene.columns[:2])
+            axes = figure.add_subplot(main)
+            (_draw_shapes if len(problem.arrays) == 1 else _draw_matches)(axes, scene)
+            axes.set_aspect("auto" if problem.kind == "line" else "equal")
+            _name_axes(axes, problem.columns[:2])
+        if along:
+            shared = axes if stacked and along[1] == axes.get_xlabel() else None
+            below = figure.add_subplot(beside, sharex=shared)
+            draw_deviations(below, scene.reports[0], along[0], MODEL_STYLE, MAX_POINTS)
+            _name_axes(below, along[1:])
+            axes.set_xlabel("" if shared else axes.get_xlabel(), parse_math=False)
+        else:
+            _draw_residuals(figure.add_subplot(beside), scene)
         handles, names = (part[:MAX_LEGEND_ENTRIES] for part in axes.get_legend_handles_labels())
         legend = figure.legend(handles, names, loc="outside lower center", ncols=5, frameon=False)
         for handle in legend.legend_handles:
-            handle.set(markersize=7, alpha=1)
-        _draw_residuals(figure.add_subplot(right), scene)
+            if isinstance(handle, Line2D):
+                handle.set(markersize=7, alpha=1)
         figure.suptitle("\n".join(textwrap.fill(line, 120) for line in title.splitlines()), parse_math=False)
 
 
@@ -85,7 +102,7 @@ def _draw_points(axes: Any, scene: Scene, points: np.ndarray, limit: int = MAX_P
 
 
 def _draw_matches(axes: Any, scene: Scene) -> None:
-    first, second = scene.arrays
+    first, second = scene.problem.arrays
     _draw_points(axes, scene, first, MAX_SEGMENTS)
     if second.shape[1] == 2:
         for label, (rows, colour, _) in enumerate(scene.groups(MAX_SEGMENTS)):
@@ -94,19 +111,22 @@ def _draw_matches(axes: Any, scene: Scene) -> None:
 
 
 def _draw_cloud(axes: Any, scene: Scene) -> None:
-    _draw_points(axes, scene, scene.arrays[0])
+    _draw_points(axes, scene, scene.problem.arrays[0])
+    for circle in (fit.model for fit in scene.fits if fit and scene.problem.kind == "circle"):
+        turn, plane = np.linspace(0, 2 * np.pi, 200), np.linalg.svd(circle.normal[None])[2][1:]
+        axes.plot(*(circle.center + circle.radius * np.c_[np.cos(turn), np.sin(turn)] @ plane).T, **MODEL_STYLE)
     extents = np.ptp([axes.get_xlim(), axes.get_ylim(), axes.get_zlim()], axis=1)
     axes.set_box_aspect(np.maximum(extents, extents.max() / 5))
     axes.locator_params(nbins=4)
-    _name_axes(axes, scene.columns[:3])
+    _name_axes(axes, scene.problem.columns[:3])
 
 
 def _draw_shapes(axes: Any, scene: Scene) -> None:
-    _draw_points(axes, scene, scene.arrays[0])
+    _draw_points(axes, scene, scene.problem.arrays[0])
     for shape in (fit.model for fit in scene.fits if fit):
-        if scene.kind == "line":
+        if scene.problem.kind == "line":
             _draw_line(axes, shape.point, shape.direction)
-        elif scene.kind == "ellipse":
+        elif scene.problem.kind == "ellipse":
             draw_ellipse(axes, shape.center, shape.semi_axes, shape.angle, **MODEL_STYLE)
         else:
             draw_ellipse(axes, shape.center, (shape.radius, shape.radius), **MODEL_STYLE)
@@ -114,19 +134,18 @@ def _draw_shapes(axes: Any, scene: Scene) -> None:
 
 def _draw_regression(axes: Any, scene: Scene) -> None:
     """The response against the only predictor, or else against the first fit's prediction."""
-    predictors, response = scene.arrays
-    models = [fit.model for fit in scene.fits if fit]
-    if predictors.shape[1] == 1 or not models:
-        across, name = predictors[:, 0], scene.columns[0]
-        lines = [(model.intercept, model.coef[0]) for model in models]
-    else:
-        with np.errstate(invalid="ignore"):  # A row that is not finite is not drawn.
-            across, name = predictors @ models[0].coef + models[0].intercept, f"fitted {scene.columns[-1]}"
-        lines = [(0, 1)]
+    (predictors, response), columns = scene.problem.arrays, scene.problem.columns
+    found = [report for report in scene.reports if report.fit]
+    across, name = (abscissa(found[0]) if found else None) or (predictors[:, 0], columns[0])
     _draw_points(axes, scene, np.column_stack([across, response]))
-    for intercept, slope in lines:
-        _draw_line(axes, np.array([0, intercept]), np.array([1, slope]))
-    _name_axes(axes, [name, scene.columns[-1]])
+    if predictors.shape[1] == 1:
+        for report in found:
+            draw_curve(axes, report, MODEL_STYLE, named=report is found[0])
+    elif found:
+        _draw_line(axes, np.zeros(2), np.ones(2))
+    if origin := scene.problem.origins.get(name):
+        axes.set_title(f"days since {origin}", **REMARK_STYLE)
+    _name_axes(axes, [name, columns[-1]])
 
 
 def _draw_line(axes: Any, point: np.ndarray, direction: np.ndarray) -> None:
