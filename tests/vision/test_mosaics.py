@@ -150,3 +150,18 @@ def test_correlation_gives_no_shift_for_a_pattern_that_repeats():
 
     assert np.allclose(shift_in(cells)[:2, 2], [-540, -20], atol=2.5)
     assert shift_in(np.tile(cells[:97, :97], (13, 13))) is None
+
+
+@pytest.mark.parametrize("period", [45, 97, 160, 250])
+def test_tiles_of_a_pattern_that_repeats_are_joined_only_by_a_mark_that_does_not(period):
+    rng = np.random.default_rng(0)
+    pattern = np.tile(texture(2, (period, period))[..., 1], (620 // period + 1, 1100 // period + 1))
+
+    def joined():
+        tiles = [pattern[y : y + 600, x : x + 600] for x, y in ((0, 0), (450, 10))]
+        return stitch([np.uint8(rng.normal(tile, 3).clip(0, 255)) for tile in tiles])
+
+    assert joined().left_out == (0, 1)
+    pattern[200:330, 460:590] = texture(3, (130, 130))[..., 1]
+    first, second = joined().transforms
+    assert np.allclose((second - first)[:2, 2], [450, 10], atol=0.5)

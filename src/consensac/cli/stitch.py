@@ -39,7 +39,7 @@ def stitch(
     panorama = vision.stitch(paths, surface=surface, scale=scale, thorough=thorough, even_exposure=even_exposure)
     used, left_out = ([str(paths[image]) for image in part] for part in (panorama.used, panorama.left_out))
     if panorama.image is None or panorama.mask is None:
-        reason = f"no two of the {len(paths)} images overlap"
+        reason = f"no two of the {len(paths)} images overlap, unless in a pattern that repeats"
         record = {"status": "no_model", "reason": reason, "used": used, "left_out": left_out}
         print(to_json(record) if as_json else f"no panorama: {reason}")
         raise typer.Exit(NO_MODEL)
@@ -57,4 +57,4 @@ def stitch(
     if panorama.focal_lengths:
         print(labelled("focal", f"{np.median(panorama.focal_lengths):.0f} px"))
     for name in left_out:
-        print(labelled("left out", f"{name}: no overlap with the others was found"))
+        print(labelled("left out", f"{name}: no overlap with the others was found, or only in a pattern that repeats"))

@@ -28,6 +28,12 @@ class Spectra:
     from_full: np.ndarray  # To the pixels of the reduced image.
 
 
+def detail_of(grey: np.ndarray, fine: float, coarse: float) -> np.ndarray:
+    """A difference of Gaussians."""
+    values = grey.astype(np.float32)
+    return cv2.GaussianBlur(values, (0, 0), fine) - cv2.GaussianBlur(values, (0, 0), coarse)
+
+
 def spectra_of(previews: list[Preview]) -> list[Spectra]:
     """The spectra of images, all reduced by one factor and padded to one size."""
     sizes = np.array([preview.size for preview in previews])
@@ -36,8 +42,7 @@ def spectra_of(previews: list[Preview]) -> list[Spectra]:
     padded = [cv2.getOptimalDFTSize(2 * side) for side in sizes.max(axis=0).tolist()]
     spectra = []
     for preview, size in zip(previews, sizes.tolist(), strict=True):
-        small = cv2.resize(preview.grey, size, interpolation=cv2.INTER_AREA).astype(np.float32)
-        detail = cv2.GaussianBlur(small, (0, 0), _FINE) - cv2.GaussianBlur(small, (0, 0), _COARSE)
+        detail = detail_of(cv2.resize(preview.grey, size, interpolation=cv2.INTER_AREA), _FINE, _COARSE)
         detail = np.pad(detail, [(0, padded[1] - size[1]), (0, padded[0] - size[0])])
         spectra.append(Spectra(cv2.dft(detail), cv2.dft(detail**2), resizing(preview.size, size)))
     return spectra

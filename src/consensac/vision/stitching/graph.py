@@ -13,6 +13,7 @@ from consensac.vision.matching import matching_rows
 from consensac.vision.planar import Size, shrink, transfer
 from consensac.vision.progress import map_in_threads, with_progress
 from consensac.vision.registration import Registration, pose_clusters, register, register_cluster
+from consensac.vision.repetition import repeats
 from consensac.vision.tracking import Preview
 
 # For images i < j, where i lies in j.
@@ -39,7 +40,8 @@ def find_links(previews: list[Preview], thorough: bool) -> Links:
             break
         group_of = {image: number for number, group in enumerate(groups) for image in group}
         pairs = [(i, j) for i, j in itertools.combinations(range(len(previews)), 2) if group_of[i] != group_of[j]]
-        links |= search(previews, pairs)
+        found = search(previews, pairs).items()
+        links |= {(i, j): link for (i, j), link in found if not repeats(previews[i], previews[j], link.homography)}
     return links
 
 
