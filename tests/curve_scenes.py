@@ -54,7 +54,9 @@ def region_coverage(name, rows, share, runs):
         fit, error, freedom, spare = trial(name, np.random.default_rng(seed), rows, share)
         if fit:
             values, vectors = np.linalg.eigh(fit.covariance)
-            held += np.sum(((error @ vectors) ** 2 / values)[-freedom:]) <= freedom * fisher.ppf(0.95, freedom, spare)
+            held += np.sum((error @ vectors)[-freedom:] ** 2 / values[-freedom:]) <= freedom * fisher.ppf(
+                0.95, freedom, spare
+            )
     return held / runs
 
 

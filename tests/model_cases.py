@@ -140,6 +140,20 @@ def funnel(rng, rows):
     return (rng.uniform(50, 450, (rows, 1)) * slant - [0, 0, 250]) @ frame + 20, normals @ frame
 
 
+def ring(rng, rows):
+    return (150 * unit(rng.normal(size=(rows, 2))) @ turn(rng, 1)[:2] + rng.normal(0, 30, 3),)
+
+
+def cubic(rng, rows):
+    x = rng.uniform(-100, 100, rows)
+    return x, np.polyval([2e-4, 5e-3, -1, 7] * rng.uniform(0.7, 1.3, 4), x)
+
+
+def off_ring(circle, points):
+    heights = (points - circle.center) @ circle.normal
+    return np.hypot(norm(points - circle.center - np.outer(heights, circle.normal), axis=1) - circle.radius, heights)
+
+
 def regression(rng, rows):
     X = rng.uniform(-100, 100, (rows, 3))
     return X, X @ rng.uniform(0.7, 1.5, 3) + 7
@@ -211,11 +225,13 @@ CASES = [
     Case("line-3d", models.Line(), flat(1, 3), off_axis),
     Case("plane", models.Plane(), flat(2, 3), lambda plane, points: abs(points @ plane.normal + plane.offset)),
     Case("circle", models.Circle(), round_points([150, 150]), off_sphere),
+    Case("circle-3d", models.Circle(), ring, off_ring),
     Case("sphere", models.Sphere(), round_points([150, 150, 150]), off_sphere),
     Case("ellipse", models.Ellipse(), round_points([200, 110]), off_ellipse),
     Case("cylinder", models.Cylinder(), tube, lambda c, points, _: abs(off_axis(c, points) - c.radius), (0,), (0,)),
     Case("cone", models.Cone(), funnel, off_cone, (0,), (0,)),
     Case("linear", models.Linear(), regression, lambda fit, X, y: abs(X @ fit.coef + fit.intercept - y)),
+    Case("polynomial", models.Polynomial(3), cubic, lambda fit, x, y: abs(np.polyval(fit.coef[::-1], x) - y)),
 ]
 BY_NAME = {case.name: case for case in CASES}
 
@@ -240,7 +256,7 @@ def shuffled_side(model_case, rng, rows):
 
 def noise_kinds(model_case):
     """Ways to make rows with no model in them. In regression there are none: a flat fit is valid."""
-    if model_case.name == "linear":
+    if model_case.model.nature is cs.models.Nature.RESPONSES:
         return []
     return (
         [uniform_noise, clustered_noise, shuffled_side]

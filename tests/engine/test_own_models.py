@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -46,7 +48,55 @@ def test_finds_the_model_and_its_noise_in_any_unit(model, unit):
     assert fit.inliers[70:].mean() > 0.97
     np.testing.assert_allclose(fit.residuals[:-1], abs(model.residuals(fit.model, x, y))[:-1])
     assert fit.residuals[-1] == np.inf
-    assert fit.covariance is None
+    plain = np.polyfit(x[fit.inliers], y[fit.inliers], 2, cov=True)[1]
+    np.testing.assert_allclose(fit.standard_errors(), np.sqrt(plain.diagonal()), rtol=0.15)
+
+
+def test_only_a_vector_of_parameters_has_a_covariance():
+    class Boxed(Parabola):
+        def fit(self, x, y):
+            return np.poly1d(super().fit(x, y))
+
+    class Tupled(Parabola):
+        def fit(self, x, y):
+            return tuple(super().fit(x, y))
+
+    boxed, tupled = cs.find(Boxed(), *scene()), cs.find(Tupled(), *scene())
+    assert boxed and boxed.covariance is None and boxed.standard_errors() is None
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(tupled)).covariance, cs.find(Parabola(), *scene()).covariance)
+
+
+def test_a_distance_in_the_plane_gives_the_covariance_of_a_mean():
+    class Spot:
+        sample_size, residual_dimension = 1, 2
+
+        def fit(self, points):
+            return points.mean(axis=0)
+
+        def residuals(self, centre, points):
+            return np.linalg.norm(points - centre, axis=1)
+
+    rng = np.random.default_rng(0)
+    points = np.r_[rng.normal(5e6, 0.1, (900, 2)), 5e6 + rng.uniform(-50, 50, (1000, 2))]
+    np.testing.assert_allclose(cs.find(Spot(), points, threshold=0.5).standard_errors(), 0.1 / 30, rtol=0.1)
+
+
+def test_sigma_reaches_a_fit_that_takes_it_and_the_covariance_knows_whether_it_did():
+    class Weighing(Parabola):
+        def fit(self, x, y, sigma=None):
+            return np.polyfit(x, y, 2, w=None if sigma is None else 1 / sigma)
+
+    x, rng = np.linspace(0, 10, 400), np.random.default_rng(0)
+    sigma = 0.02 + 0.03 * x
+    y = rng.normal(x**2, sigma)
+    weighted, plain = (cs.find(model, x, y, sigma=sigma, threshold=20) for model in (Weighing(), Parabola()))
+    coef, covariance = np.polyfit(x, y, 2, w=1 / sigma, cov=True)
+    np.testing.assert_allclose(weighted.model, coef)
+    np.testing.assert_allclose(weighted.standard_errors(), np.sqrt(covariance.diagonal()), rtol=0.15)
+    np.testing.assert_allclose(plain.residuals, abs(np.polyval(plain.model, x) - y) / sigma)
+    np.testing.assert_allclose(plain.model, np.polyfit(x, y, 2))
+    true_errors = np.linalg.norm(np.linalg.pinv(np.vander(x, 3)) * sigma, axis=1)
+    assert (0.85 * true_errors < plain.standard_errors()).all()
 
 
 def test_a_singular_sample_does_not_fail_the_batch():

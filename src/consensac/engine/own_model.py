@@ -6,6 +6,7 @@ import inspect
 import math
 import numbers
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -114,6 +115,10 @@ class Adapter(Model):
         """A model of the same form, with other parameters."""
         return type(model)(vector) if isinstance(model, tuple | list) else vector.reshape(np.shape(model))[()]
 
+    def slopes(self, model: Any, arrays: list[Array], sigma: Array | None) -> Array | None:
+        """The residuals' Jacobian, if every parameter is known to be free."""
+        return None
+
     def guesses(self, arrays: list[Array], sigma: Array | None) -> list[Any]:
         """Models to try before those of the samples."""
         return []
@@ -152,7 +157,6 @@ class OwnDataset(Dataset):
     """Also keeps the arrays as given. The table serves to find repeats and neighbours."""
 
     model: Adapter
-    guessed = False
 
     def __init__(self, model: Adapter, arrays: list[Array]) -> None:
         super().__init__(
@@ -173,11 +177,10 @@ class OwnDataset(Dataset):
         """The noise of these rows over that of a typical one, if the call gave it."""
         return 1 / self.table[-1, rows] if len(self.table) > len(self.frame.scale) else None
 
-    def first_guesses(self) -> list[Any]:
-        """What the model makes of all rows at once, for the first caller alone."""
-        if self.guessed:
-            return []
-        self.guessed, rows = True, self.finite_rows
+    @cached_property
+    def guesses(self) -> list[Any]:
+        """What the model makes of all rows at once."""
+        rows = self.finite_rows
         return self.model.guesses([array[rows] for array in self.arrays], self.sigma_of(rows))
 
     def _scrambled_residual(self) -> float:

@@ -16,6 +16,7 @@ from consensac.numerics.routines import Callback, in_python, routine
 from consensac.numerics.words import ConstantTable, Floats, Rows, RowTable, Squares, Table
 
 _HALVINGS = 4
+_CONFIRMED = 1 / 3  # the leverage of a row that two others confirm
 
 
 class OwnRows:
@@ -67,7 +68,8 @@ def _solve(problem: Problem, samples: RowTable) -> Hypotheses:
         origins, rows.solved = batch
         distances = model.batch_distances(rows.solved, rows.arrays) if len(origins) else np.empty((0, rows.count))
     else:
-        solved = [(0, guess) for guess in problem.dataset.first_guesses()] if model is rows.adapter else []
+        first = model is rows.adapter and not rows.solved
+        solved = [(0, guess) for guess in problem.dataset.guesses] if first else []
         solved += [(i, found) for i in range(len(samples)) for found in model.solutions([part[i] for part in drawn])]
         solved = [entry for entry in solved if not accept or accept(entry[1])]
         origins, rows.solved = np.array([i for i, _ in solved], np.int64), [found for _, found in solved]
@@ -155,15 +157,27 @@ def _fit(problem: Problem, parameters: Floats, chosen: Rows, weighted: bool) -> 
 @in_python
 @np.errstate(all="ignore")
 def _leverages(problem: Problem, parameters: Floats, threshold: float, fitted: Problem) -> Table:
-    """With no derivatives, from how the residuals vary between fits to random halves of the inliers."""
+    """Where there are no derivatives, from how the residuals vary between fits to random halves of the inliers."""
     rows, basis, rng = OwnRows.of(problem), OwnRows.of(fitted), np.random.default_rng(0)
     model = rows.own(parameters)
     residuals, theirs = np.sqrt(rows.squares(model)), basis.squares(model)
     inliers = np.flatnonzero(theirs <= threshold**2)
+    slopes = basis.model.slopes(model, *basis.some(inliers))
+    if slopes is not None and np.isfinite(slopes).all():
+        leverages = _linear_leverages(rows.model.slopes(model, rows.arrays, rows.sigma), slopes)
+        if fitted == problem:  # the rows of a narrow peak have far more leverage than the rest, and yet are no strays
+            leverages[inliers[leverages[inliers] < _CONFIRMED]] = 0
+        return np.array([residuals, leverages])
     halves = [half for _ in range(_HALVINGS) for half in np.array_split(rng.permutation(inliers), 2)]
     others = np.sqrt([rows.squares(basis.refit(model, half)) for half in halves])
     variances = np.nan_to_num(((others - residuals) ** 2).mean(axis=0) * len(inliers) / theirs[inliers].sum())
     return np.array([residuals, variances / (1 + variances) if fitted == problem else variances])
+
+
+def _linear_leverages(slopes: Array, fitted_slopes: Array) -> Array:
+    lengths = np.maximum(np.linalg.norm(fitted_slopes, axis=0), np.finfo(float).tiny)
+    shares = slopes / lengths @ np.linalg.pinv(np.linalg.qr(fitted_slopes / lengths, "r"))
+    return np.nan_to_num(np.square(shares).sum(axis=1))
 
 
 @routine

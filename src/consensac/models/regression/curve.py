@@ -22,10 +22,11 @@ from consensac.models.regression.named_curves import NamedCurve, named_curve
 from consensac.numerics.differences import Residuals, jacobian, least_squares, scales_of
 from consensac.numerics.memory import Array
 from consensac.numerics.routines import in_python
-from consensac.numerics.words import Floats
+from consensac.numerics.words import Floats, Table
 
 _SAMPLE_STEPS, _STEPS = 15, 200  # of Levenberg-Marquardt: most samples hold an outlier, and never converge
 _DEPENDENT = 1e-7  # the least singular value of the scaled Jacobian that is more than the error of its differences
+_SAME_CURVE = 0.01  # of the threshold: two fits whose residuals differ by less are one
 _GUESS_ROWS = 4 * ROWS
 _NARROWING, _NARROWINGS = 3.0, 20  # Cauchy's loss shrinks by this factor at a time, down to the noise
 _CAUCHY_WIDTH = 2.0  # in median absolute residuals
@@ -43,11 +44,37 @@ class FittedCurve:
 def _degeneracy(problem: Problem, parameters: Floats, threshold: float) -> float:
     rows = OwnRows.of(problem)
     model = rows.own(parameters)
-    slopes = jacobian(rows.model.residuals_on(*rows.some(rows.squares(model) <= threshold**2)), model.params)
+    slopes = rows.model.slopes(model, *rows.some(rows.squares(model) <= threshold**2))
     slopes = slopes / np.linalg.norm(slopes, axis=0)
     if len(slopes) < len(model.params) or not np.isfinite(slopes).all():
         return 1.0
     return float(np.linalg.svd(slopes, compute_uv=False)[-1] < _DEPENDENT)
+
+
+@in_python
+@np.errstate(all="ignore")
+def _rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
+    """A blunder may have led the best model into a valley, and the guesses may have lost at too fine a threshold."""
+    rows = OwnRows.of(problem)
+    models = [*problem.dataset.guesses, _from_start(rows, rows.own(parameters), threshold)]
+    return np.array([rows.parameters(model) for model in models])
+
+
+@in_python
+@np.errstate(all="ignore")
+def _orient(problem: Problem, parameters: Floats, threshold: float) -> None:
+    """Where two terms can trade places, as two peaks can, they keep those that the start gave them."""
+    rows = OwnRows.of(problem)
+    if not rows.model.named:
+        other = _from_start(rows, model := rows.own(parameters), threshold)
+        ours, theirs = np.sqrt([rows.squares(model), rows.squares(other)])
+        if (abs(ours - theirs)[ours <= threshold] < _SAME_CURVE * threshold).all():
+            parameters[:] = rows.parameters(other)
+
+
+def _from_start(rows: OwnRows, model: FittedCurve, threshold: float) -> FittedCurve:
+    """The fit to a model's inliers, from the start and not from that model."""
+    return rows.refit(None, np.flatnonzero(rows.squares(model) <= threshold**2)[:ROWS]) or model
 
 
 class Curve(Adapter):
@@ -59,6 +86,8 @@ class Curve(Adapter):
 
     nature = Nature.RESPONSES
     pitfalls = Pitfalls(
+        orient=_orient,
+        rivals=_rivals,
         degeneracy=_degeneracy,
         degenerate="some change of the parameters leaves the curve as it is at the inliers, so they are not determined",
     )
@@ -114,6 +143,9 @@ class Curve(Adapter):
 
     def distances(self, model: FittedCurve, arrays: list[Array]) -> Array:
         return arrays[1] - self.predict(arrays[0], model.params)
+
+    def slopes(self, model: FittedCurve, arrays: list[Array], sigma: Array | None) -> Array:
+        return jacobian(self.residuals_on(arrays, sigma), model.params)
 
     def solutions(self, sample: list[Array]) -> list[FittedCurve]:
         return [self._fitted(least_squares(self.residuals_on(sample), self.start, _SAMPLE_STEPS, self.scales))]
