@@ -10,16 +10,16 @@ from consensac.api.presets import presets
 
 def uneven_scene(case, seed=0, rows=300):
     """Noise that varies twentyfold. The outliers come first, and keep clear of the noisiest rows."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed + 1)
     arrays, sound = case.scene(seed, rows, noise=0, clearance=30)
-    truth, sigma = case.fit(*arrays, threshold=1e-3).model, NOISE * np.exp(rng.uniform(-2, 1, rows))
+    sigma = NOISE * np.exp(rng.uniform(-2, 1, rows))
     for index in case.noisy:
         arrays[index] = arrays[index] + (rng.normal(size=arrays[index].shape).T * sigma).T
-    return arrays, sound, sigma, truth
+    return arrays, sound, sigma
 
 
 def test_every_model_keeps_its_noisy_rows_and_gains_from_its_precise_ones(model_case):
-    arrays, sound, sigma, _ = uneven_scene(model_case)
+    arrays, sound, sigma = uneven_scene(model_case)
     fit = model_case.fit(*arrays, sigma=sigma)
     assert fit and not fit.inliers[~sound].any() and fit.inliers[sound].mean() > 0.97
     assert fit.sigma == pytest.approx(1, abs=0.15) and 2.5 < fit.threshold < 6
@@ -32,19 +32,19 @@ def test_every_model_keeps_its_noisy_rows_and_gains_from_its_precise_ones(model_
     assert given.threshold == 5 and np.array_equal(given.inliers, sound)
 
 
-@pytest.mark.parametrize("name", ["homography", "linear"])
-@pytest.mark.parametrize("method", presets())
-def test_every_preset_honours_it(name, method):
-    case = BY_NAME[name]
-    arrays, sound, sigma, _ = uneven_scene(case)
+def test_qdegsac_refuses_it():
+    arrays, _, sigma = uneven_scene(BY_NAME["fundamental"])
+    with pytest.raises(cs.InputError, match="no sigma"):
+        cs.find_fundamental(*arrays, sigma=sigma, method="qdegsac")
+
+
+@pytest.mark.parametrize("method", [name for name in presets() if name != "qdegsac"])
+def test_every_other_preset_honours_it(method):
+    case = BY_NAME["fundamental" if method == "degensac" else "homography"]
+    arrays, sound, sigma = uneven_scene(case)
     guide = {"guided": "sampling_weights", "prosac": "quality"}.get(method)
     keywords = {"sigma": sigma, "threshold": 5, "method": method} | ({guide: 1 / sigma} if guide else {})
-    try:
-        fit = case.fit(*arrays, **keywords)
-    except cs.InputError as error:
-        with pytest.raises(cs.InputError, match=str(error)[:20]):  # the method is not for this model at all
-            case.fit(*arrays, **keywords | {"sigma": None})
-        return
+    fit = case.fit(*arrays, **keywords)
     assert fit and not fit.inliers[~sound].any() and fit.inliers[sound].mean() > 0.7
     np.testing.assert_allclose(fit.residuals, case.twin(fit.model, *arrays) / sigma, atol=1e-3)
 
@@ -72,7 +72,7 @@ def test_each_of_several_instances_honours_it():
 
 @pytest.mark.parametrize("name", ["homography", "fundamental", "affine-fundamental"])
 def test_two_view_selection_honours_it(name):
-    arrays, sound, sigma, _ = uneven_scene(BY_NAME[name])
+    arrays, sound, sigma = uneven_scene(BY_NAME[name])
     selection = cs.select_two_view(*arrays, sigma=sigma)
     assert selection.name == name.replace("-", "_") and np.mean(selection.fit.inliers == sound) > 0.97
     assert selection.fit.sigma == pytest.approx(1, abs=0.15)

@@ -40,8 +40,7 @@ def find_links(previews: list[Preview], thorough: bool) -> Links:
             break
         group_of = {image: number for number, group in enumerate(groups) for image in group}
         pairs = [(i, j) for i, j in itertools.combinations(range(len(previews)), 2) if group_of[i] != group_of[j]]
-        found = search(previews, pairs).items()
-        links |= {(i, j): link for (i, j), link in found if not repeats(previews[i], previews[j], link.homography)}
+        links |= search(previews, pairs)
     return links
 
 
@@ -106,7 +105,9 @@ def _links_by_correlation(previews: list[Preview], pairs: list[tuple[int, int]])
     return {
         (i, j): link
         for (i, j), guess in zip(pairs, shifts, strict=True)
-        if guess is not None and (link := register(previews[i], previews[j], guess, tolerance(previews[j]), tiles=True))
+        if guess is not None
+        and (link := register(previews[i], previews[j], guess, tolerance(previews[j]), tiles=True))
+        and not repeats(previews[i], previews[j], link.homography)
     }
 
 
@@ -122,6 +123,7 @@ def _verify(first: Preview, second: Preview, features1: Features, features2: Fea
     clusters = pose_clusters(matched1, matched2, ratio, np.ones(len(ratio), bool))
     for rows in itertools.islice(clusters, _CLUSTERS_TRIED):
         x1, x2 = matched1.points[rows], matched2.points[rows]
-        if link := register_cluster(first, second, x1, x2, ratio[rows], tolerance(second)):
+        link = register_cluster(first, second, x1, x2, ratio[rows], tolerance(second))
+        if link and not repeats(first, second, link.homography):
             return link
     return None
