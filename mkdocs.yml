@@ -50,6 +50,7 @@ nav:
       - shapes.md
       - scans.md
       - regression.md
+      - curves.md
       - multiple.md
       - own-models.md
   - Methods:

@@ -30,6 +30,7 @@ TRUE_FIELDS = {
     "gaussian": {"params": [3, 1.5, 0.5, 1]},
     "logistic": {"params": [3, 2, 4, 1]},
 }
+NEEDED = {"polynomial": " --degree 2"}
 CASES = [(kind, 2) for kind in MODELS] + [(kind, 3) for kind in ("translation", "rigid", "affine", "line", "circle")]
 
 
@@ -40,7 +41,7 @@ def result_of(run, line, status=0, stdin=None):
 @pytest.mark.parametrize(("kind", "dimensions"), CASES)
 def test_every_model_is_found_written_and_drawn(kind, dimensions, run):
     np.savez("data.npz", **example(kind, dimensions))
-    call = f"{kind} data.npz{' --degree 2' * (kind == 'polynomial')}"
+    call = f"{kind} data.npz{NEEDED.get(kind, '')}"
     result = result_of(run, f"{call} --inliers rows.csv --plot rows.png")
     assert (result["format_version"], result["kind"], result["status"]) == (1, kind, "ok")
     for field, truth in TRUE_FIELDS.get(kind, {}).items():
@@ -194,7 +195,7 @@ def test_several_planes_label_every_point(run, room):
 @pytest.mark.parametrize(("kind", "dimensions"), CASES)
 def test_every_model_can_be_sought_several_times(kind, dimensions, run):
     np.savez("data.npz", **example(kind, dimensions))
-    assert result_of(run, f"{kind} data.npz --multiple")["fits"][0]["inliers"] > 0.9 * INLIERS
+    assert result_of(run, f"{kind} data.npz{NEEDED.get(kind, '')} --multiple")["fits"][0]["inliers"] > 0.9 * INLIERS
 
 
 @pytest.mark.parametrize("options", ["--normal 1,0,0 --max-angle 5", "--parallel-to 0,0,1 --max-angle 5"])

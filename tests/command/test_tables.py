@@ -98,7 +98,7 @@ def test_the_columns_that_are_used(model, columns, used, run):
         ("line", "Well=count,Conc=x,Abs=y", "Well may only identify the rows"),
         ("line", "Date=dates,Sag=y", "the others are Date"),
         ("plane", "Pt=count,Easting=x,Northing=y", "needs 3 columns"),
-        ("circle", "Easting=x,Northing=y,Elevation=other", "needs 2 columns"),
+        ("ellipse", "Easting=x,Northing=y,Elevation=other", "needs 2 columns"),
     ],
 )
 def test_roles_in_doubt_are_asked_for(model, columns, cause, run):

@@ -63,6 +63,8 @@ def test_the_covariance_allows_for_cells_that_err_together(room, trained):
         )
         gap = cs.models.AbsolutePose(frame.K).difference(type(fit.model)(frame.R, frame.t), fit.model)
         distances.append([gap @ np.linalg.solve(each.covariance, gap) for each in (fit, plain)])
+    centre_errors = fit.standard_errors(lambda pose: pose.center)
+    np.testing.assert_allclose(centre_errors, fit.standard_errors()[3:], rtol=1e-3)
     ours, independent = np.median(distances, axis=0)
     assert 0.5 < ours < min(22.5, independent / 2)  # 99.9% of chi-square with six degrees of freedom is under 22.5
 

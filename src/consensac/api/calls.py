@@ -135,7 +135,7 @@ def fit_from(task: Task, dataset: Any, residuals: Array, inliers: Array) -> Fit[
         table = fitted.fine.copy() if (fitted := task.fitted) else vars(dataset)["table"]
         uncertainty = Uncertainty(dataset, table, parameters, task.final_threshold)
     elif status is _OK:
-        rows = task.fitted.input_rows if task._fitted_0 else None
+        rows = task.fitted.input_rows if task.fitted else None
         uncertainty = own_uncertainty(dataset, dataset.model.export(parameters, dataset.frame), inliers, rows)
     return Fit(
         status, reason, dataset.model.export(parameters, dataset.frame), residuals[:count], task.threshold, inliers,

@@ -89,8 +89,9 @@ def _exercise(request: "Request", arrays: dict[str, Any], methods: list[Any]) ->
     fit = partial(consensac.find, problem.model, *problem.arrays, max_samples=2000)
     ranks = np.linspace(1, 0.1, len(problem.arrays[0]))
     threshold = fit().threshold
+    variants: list[dict[str, Any]] = [{}, {"threshold": threshold}, *({name: ranks} for name in ROW_KEYWORDS)]
     for method in methods:
-        for keywords in ({}, {"threshold": threshold}, *({name: ranks} for name in ROW_KEYWORDS)):
+        for keywords in variants:
             with suppress(InputError):  # Not every method takes every keyword.
                 _ = fit(method=method, **keywords).covariance
     consensac.find_multiple(problem.model, *problem.arrays, max_samples=2000)

@@ -13,6 +13,9 @@ from consensac.numerics.memory import Array, padded
 
 _PROBE = 1e-6  # the step of central differences, on normalized parameters
 _ROWS = 4096  # inliers that show how the noise varies
+NUDGE = 0.01  # standard errors: near enough to be linear, and far above the rounding of a map coordinate
+
+Probes = tuple[Any, list[tuple[Any, Any, float]]]
 
 
 def information(kind: Kind, parameters: Array, constants: Array, table: Array, threshold: float) -> tuple[Array, float]:
@@ -43,7 +46,10 @@ def principal_errors(root: Array, scatter: Array | None, squares: float, equatio
 class Propagation:
     """Carries a model's errors over to whatever is computed from it."""
 
-    def probes(self) -> tuple[Any, list[tuple[Any, Any, float]]]:
+    def covariance(self) -> Array:
+        raise NotImplementedError
+
+    def probes(self) -> Probes:
         """The model; and for each independent error, the models to either side, and how many standard errors off."""
         raise NotImplementedError
 
@@ -82,7 +88,7 @@ class Uncertainty(Propagation):
         errors = derivative @ self._errors()
         return errors @ errors.T
 
-    def probes(self) -> tuple[Any, list[tuple[Any, Any, float]]]:
+    def probes(self) -> Probes:
         errors = [error for error in self._errors().T if error.any()]
         distances = [_PROBE / float(np.linalg.norm(error)) for error in errors]
         probes = [

@@ -5,12 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from consensac.engine.covariance import Propagation, principal_errors
+from consensac.engine.covariance import NUDGE, Probes, Propagation, principal_errors
 from consensac.engine.own_model import OwnDataset
 from consensac.numerics.differences import jacobian
 from consensac.numerics.memory import Array
-
-_PROBE = 0.01  # standard errors: near enough to be linear, and far above the rounding of a map coordinate
 
 
 class OwnUncertainty(Propagation):
@@ -28,9 +26,9 @@ class OwnUncertainty(Propagation):
     def covariance(self) -> Array:
         return self._errors @ self._errors.T
 
-    def probes(self) -> tuple[Any, list[tuple[Any, Any, float]]]:
-        sides = [[self._at(self.vector + sign * _PROBE * error) for sign in (1, -1)] for error in self._errors.T]
-        return self._at(self.vector), [(ahead, behind, _PROBE) for ahead, behind in sides]
+    def probes(self) -> Probes:
+        sides = [[self._at(self.vector + sign * NUDGE * error) for sign in (1, -1)] for error in self._errors.T]
+        return self._at(self.vector), [(ahead, behind, NUDGE) for ahead, behind in sides]
 
     def _at(self, vector: Array) -> Any:
         return self.with_vector(self.fitted, vector)
@@ -55,7 +53,7 @@ class OwnUncertainty(Propagation):
         root = axes.T / np.maximum(gains, np.finfo(float).eps) / lengths[:, None] / np.sqrt(dimension)
         gradients = basis * values[:, None] / np.sqrt(dimension)
         scatter = gradients.T @ gradients if adapter.sandwich else None
-        return principal_errors(root, scatter, values @ values, len(values) * dimension, adapter.freedom)
+        return principal_errors(root, scatter, float(values @ values), len(values) * dimension, adapter.freedom)
 
 
 def own_uncertainty(dataset: OwnDataset, model: Any, inliers: Array, fitted: Array | None) -> OwnUncertainty | None:

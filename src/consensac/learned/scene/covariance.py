@@ -8,7 +8,10 @@ import itertools
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
+from consensac.engine.covariance import NUDGE, Probes, Propagation
+from consensac.models.cameras.absolute_pose import Pose
 from consensac.numerics.memory import Array
 
 _CELLS = 200  # enough to show the field
@@ -17,12 +20,12 @@ _OWN_SHARES = 0.5, 0.1, 0.02  # of the variance, tried for each cell's own error
 
 
 @dataclass(frozen=True)
-class CellUncertainty:
+class CellUncertainty(Propagation):
     """Of the inlying cells: their rays in the camera's frame, and the points seen there, turned into that frame."""
 
     rays: Array
     points: Array
-    R: Array
+    pose: Pose
 
     def covariance(self) -> Array:
         """Of the rotation and the centre, as for `find_absolute_pose`."""
@@ -41,11 +44,20 @@ class CellUncertainty:
         inverse = np.linalg.pinv(_summed(jacobian, jacobian))
         return inverse @ _summed(jacobian, field @ jacobian) @ inverse
 
+    def probes(self) -> Probes:
+        variances, axes = np.linalg.eigh(self.covariance())
+        steps = NUDGE * (axes * np.sqrt(variances.clip(min=0))).T
+        return self.pose, [(self._moved(step), self._moved(-step), NUDGE) for step in steps]
+
+    def _moved(self, step: Array) -> Pose:
+        R = Rotation.from_rotvec(step[:3]).as_matrix() @ self.pose.R
+        return Pose(R, -R @ (self.pose.center + step[3:]))
+
     def _jacobian(self, points: Array) -> Array:
         """Of the projections, with shape (2, cells, 6)."""
         rows = np.eye(3)[:2, None] - (points[:, :2] / points[:, 2:]).T[..., None] * [0, 0, 1]
         rows /= points[:, 2:]
-        return np.concatenate([np.cross(points, rows), -rows @ self.R], axis=2)
+        return np.concatenate([np.cross(points, rows), -rows @ self.pose.R], axis=2)
 
 
 def _restricted_fit(field: Array, jacobian: Array, residuals: Array) -> tuple[float, float]:

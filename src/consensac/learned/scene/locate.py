@@ -63,7 +63,7 @@ class Scene:
         if (pose := fit.model) is None:
             return fit
         rays = (x[fit.inliers] - K[:2, 2]) @ np.linalg.inv(K[:2, :2]).T
-        return replace(fit, _uncertainty=CellUncertainty(rays, X[fit.inliers] @ pose.R.T + pose.t, pose.R))
+        return replace(fit, _uncertainty=CellUncertainty(rays, X[fit.inliers] @ pose.R.T + pose.t, pose))
 
     def correspondences(self, image: ImageSource, K: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Pixels (N, 2), the scene points (N, 3) that the network sees there, and their sampling weights."""

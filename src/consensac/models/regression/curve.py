@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
@@ -94,6 +95,11 @@ class Curve(Adapter):
     residual_dimension = 1
     max_samples = 500  # each is an iterative fit in Python
     batched, weighs, sandwich = False, True, False
+    # Of the copy that `load` binds to the data.
+    start: Array
+    scales: Array  # of the parameters, at the start
+    unit: float  # of y
+    transposed: bool  # the function takes x as `[predictor, row]`
 
     def __init__(self, f: Callable[..., ArrayLike] | str, p0: ArrayLike | None = None) -> None:
         self.named: NamedCurve | None = named_curve(f) if isinstance(f, str) else None
@@ -101,7 +107,7 @@ class Curve(Adapter):
         self.name = f"{f} curve" if self.named else "curve"
         if not callable(self.function):
             raise InputError(f"f must be a function f(x, *params) or the name of a curve, not {f!r}")
-        self.start = None if p0 is None and self.named else _checked_start(self.function, p0)
+        self.p0 = None if p0 is None and self.named else _checked_start(self.function, p0)
 
     def load(self, *arrays: Any) -> Dataset:
         if len(arrays) != 2:
@@ -116,12 +122,12 @@ class Curve(Adapter):
         bound.transposed = x.ndim == 2 and x.shape[1] == len(y) and not self.named
         x = x.T if bound.transposed else x.ravel() if self.named else x
         y = as_column(y, "y", len(x)).copy()
-        bound.models, bound.sides = [], (Side("x", x.shape[1] if x.ndim == 2 else 1), Side("y", 1))
+        bound.models, bound.sides = [], (Side("x", math.prod(x.shape[1:])), Side("y", 1))
         dataset = OwnDataset(bound, [x, y])
         finite = [array[dataset.finite_rows] for array in (x, y)]
         bound.unit = dataset.unit
         with np.errstate(all="ignore"):
-            bound.start = self.named.start(*finite) if self.named and self.start is None else self.start
+            bound.start = self._start_for(*finite)
             bound.sample_size = bound.freedom = len(bound.start)
             if len(finite[0]) and not np.isfinite(bound.predict(finite[0], bound.start)).any():
                 raise InputError(f"the {self.name} is not finite at any x for the parameters {bound.start}")
@@ -179,6 +185,12 @@ class Curve(Adapter):
 
     def difference(self, model: FittedCurve, reference: FittedCurve) -> Array:
         return model.params - reference.params
+
+    def _start_for(self, x: Array, y: Array) -> Array:
+        if self.p0 is not None:
+            return self.p0
+        assert self.named
+        return self.named.start(x, y)
 
     def _fitted(self, params: Array) -> FittedCurve:
         return FittedCurve(np.array(self.named.canonical(*params)) if self.named else params)

@@ -106,7 +106,7 @@ class SizedLinear(Linear):
         coef, intercept = np.asarray(model.coef, np.float64), model.intercept
         if coef.shape != (self.given_features,):
             raise InputError(f"initial must have {self.given_features} coefficients, not {coef.size}")
-        if self._basis is not None:
+        if self._basis is not None and self._origin is not None:
             coef, intercept = np.linalg.lstsq(self._basis, coef)[0], intercept + coef @ self._origin
         return (
             np.append(coef * frame.scale[:-1], intercept + coef @ frame.centre[:-1] - frame.centre[-1])

@@ -1,4 +1,4 @@
-"""A polynomial in one variable: a linear model on Chebyshev's polynomials, which unlike powers are far from collinear."""
+"""A polynomial in one variable: a linear model on Chebyshev's polynomials, since powers are nearly collinear."""
 
 from __future__ import annotations
 
@@ -74,7 +74,7 @@ class Polynomial(Model):
     def __init__(self, degree: int) -> None:
         if isinstance(degree, bool) or not (isinstance(degree, numbers.Integral) and 0 <= degree <= MAX_DEGREE):
             raise InputError(f"degree must be an integer from 0 to {MAX_DEGREE}, not {degree!r}")
-        self.degree = int(degree)
+        self.degree: int = int(degree)
 
     def load(self, *arrays: Any) -> Dataset:
         if len(arrays) != 2:
@@ -109,11 +109,12 @@ class _SizedPolynomial(SizedLinear):
                 coef[power] -= middle * coef[power + 1]
         return FittedPolynomial(np.array(coef), (middle, reach, series))
 
-    def restore(self, model: FittedPolynomial, frame: Frame) -> Array:
+    def restore(self, model: FittedPolynomial, frame: Frame) -> Array:  # type: ignore[override]
         (middle, reach), degree = self.interval, self.given_features
         if len(model.coef) != degree + 1:
             raise InputError(f"initial must be a polynomial of degree {degree}, not {len(model.coef) - 1}")
-        series = chebyshev.chebinterpolate(lambda t: model(middle + reach * t), degree)
+        nodes = chebyshev.chebpts1(degree + 1)
+        series = chebyshev.chebfit(nodes, model(middle + reach * nodes), degree)
         return super().restore(FittedLinear(series[1:], series[0]), frame)
 
     def difference(self, model: FittedPolynomial, reference: FittedPolynomial) -> Array:  # type: ignore[override]
