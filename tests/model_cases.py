@@ -146,7 +146,7 @@ def ring(rng, rows):
 
 def cubic(rng, rows):
     x = rng.uniform(-100, 100, rows)
-    return x, np.polyval([2e-4, 5e-3, -1, 7] * rng.uniform(0.7, 1.3, 4), x)
+    return x[:, None], np.polyval([2e-4, 5e-3, -1, 7] * rng.uniform(0.7, 1.3, 4), x)
 
 
 def off_ring(circle, points):
@@ -231,7 +231,7 @@ CASES = [
     Case("cylinder", models.Cylinder(), tube, lambda c, points, _: abs(off_axis(c, points) - c.radius), (0,), (0,)),
     Case("cone", models.Cone(), funnel, off_cone, (0,), (0,)),
     Case("linear", models.Linear(), regression, lambda fit, X, y: abs(X @ fit.coef + fit.intercept - y)),
-    Case("polynomial", models.Polynomial(3), cubic, lambda fit, x, y: abs(np.polyval(fit.coef[::-1], x) - y)),
+    Case("polynomial", models.Polynomial(3), cubic, lambda fit, x, y: abs(np.polyval(fit.coef[::-1], x[:, 0]) - y)),
 ]
 BY_NAME = {case.name: case for case in CASES}
 

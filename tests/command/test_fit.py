@@ -90,7 +90,7 @@ def test_noise_has_no_model(run):
     assert (result["status"], result["model"], result["inliers"]) == ("no_model", None, 0) and result["reason"]
 
 
-@pytest.mark.parametrize("kind", ["homography", "line", "plane", "linear"])
+@pytest.mark.parametrize("kind", ["homography", "line", "plane", "linear", "gaussian --columns x,y"])
 @pytest.mark.parametrize("options", ["", "--multiple"])
 def test_no_rows_have_no_model(kind, options, run):
     Path("none.csv").write_text("x1,y1,x2,y2\n" if kind == "homography" else "x,y,z\n")

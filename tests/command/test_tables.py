@@ -151,6 +151,11 @@ def test_a_spreadsheet_s_counts_of_days_are_dates(run):
     assert_settles(result_of(run, "linear a.csv"))
 
 
+def test_dates_keep_their_header_where_rows_end_in_a_separator(run):
+    Path("a.csv").write_text("Date,Sag,\n" + "".join(f"{day:%Y-%m-%d},{settling(day)},\n" for day in DAYS))
+    assert result_of(run, "linear a.csv")["columns"] == ["Date", "Sag"]
+
+
 def test_time_zones_count(run):
     lines = [f"{day:%Y-%m-%d} 0{row % 3}:00:00+0{row % 3}:00,{settling(day)}\n" for row, day in enumerate(DAYS)]
     Path("a.csv").write_text("".join(lines))

@@ -152,7 +152,7 @@ def test_same_seed_same_result_from_four_threads(model_case):
 
 def test_wrong_shapes_name_the_argument(model_case):
     arrays, _ = model_case.scene(0)
-    name = model_case.sized.sides[0].name if model_case.name != "linear" else "X"
+    name = {"linear": "X", "polynomial": "x"}.get(model_case.name, model_case.sized.sides[0].name)
     with pytest.raises(cs.InputError, match=f"{name} must have shape"):
         model_case.fit(np.zeros((300, 5, 2)), *arrays[1:])
     if len(arrays) > 1:

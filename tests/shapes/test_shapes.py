@@ -236,7 +236,7 @@ def test_a_fit_leaves_its_model_as_it_was(rng):
         (cs.find_plane, {"max_angle": 0.1}, "needs a direction"),
         (cs.find_sphere, {"radius_range": (2, 1)}, "radius_range"),
         (cs.find_cylinder, {"normals": np.ones((3, 3))}, "normals has 3"),
-        (cs.find_circle, {}, r"\(N, 2\)"),
+        (cs.find_ellipse, {}, r"\(N, 2\)"),
     ],
 )
 def test_wrong_calls(find, keywords, cause):

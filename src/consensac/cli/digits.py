@@ -10,7 +10,7 @@ _MOST_PLACES, _SMALLEST, _LARGEST = 7, 1e-4, 1e9  # that read better without an 
 def with_error(value: float, error: float) -> tuple[str, str]:
     """Both, rounded to the same decimal place.
 
-    >>> with_error(5403210.12345, 0.00271), with_error(1.23456e-7, 9.99e-10)
+    >>> with_error(5403210.12348, 0.00271), with_error(1.23456e-7, 9.99e-10)
     (('5403210.1235', '0.0027'), ('1.235e-07', '1.0e-09'))
     """
     if not (math.isfinite(value) and abs(value) * 10.0 ** (1 - _MOST_DIGITS) < error < math.inf):

@@ -193,7 +193,7 @@ def _find_header(above: Sequence[Row], is_text: Sequence[bool]) -> Row | None:
         if len(cells) == width + 1 and "" in (cells[0], cells[-1]):
             cells = cells[1:] if commented and not cells[0] else cells[:-1]
         labels = [cell for cell, text in zip(cells, is_text, strict=False) if not text]
-        if is_text.count(False) < 2:  # Beside one column of numbers, the name of the dates counts too.
+        if is_text.count(False) - (cells[-1:] == [""]) < 2:  # Beside one column of numbers, the dates' name counts.
             labels = [cell for cell in cells if not LOOKS_LIKE_DATE.fullmatch(cell)]
         score = len(set(filter(is_word, labels)))
         if not width - 1 <= len(cells) <= width or score < 2 or score <= count_numbers(labels):

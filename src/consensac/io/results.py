@@ -33,9 +33,9 @@ def to_json(record: Mapping[str, Any]) -> str:
 
 
 def plain(value: Any) -> Any:
-    """Arrays as lists and dataclasses as dictionaries of their public fields, all the way down."""
+    """Arrays as lists and dataclasses as dictionaries, all the way down."""
     if dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.name[0] != "_"}
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):

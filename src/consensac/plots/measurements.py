@@ -8,6 +8,7 @@ from consensac.plots import INLIER_COLOUR, OUTLIER_COLOUR
 
 REMARK_STYLE = {"loc": "right", "fontsize": "small", "color": "0.4"}
 BAND_POINTS = 400
+UPRIGHT = 10.0  # thresholds: a line that spans less in x runs along y
 RESIDUAL_REACH = 3.0  # thresholds: farther outliers sit on the edge, so that the inliers' pattern stays visible
 
 
@@ -30,7 +31,7 @@ def abscissa(report: Any) -> tuple[np.ndarray, str] | None:
         return problem.regression.predict(model, points), f"fitted {problem.columns[-1]}"
     with np.errstate(all="ignore"):  # A row that is not finite is not drawn.
         if problem.kind == "line" and points.shape[1] == 2:
-            axis = int(abs(model.direction).argmax())
+            axis = int(np.ptp(points[report.own, 0]) < UPRIGHT * np.nanmedian(problem.sigma) * report.fit.threshold)
             return points[:, axis], problem.columns[axis]
         if problem.kind not in ("circle", "ellipse"):
             return None

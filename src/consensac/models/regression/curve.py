@@ -113,13 +113,12 @@ class Curve(Adapter):
         if len(arrays) != 2:
             raise InputError(f"{self.name} takes the arrays (x, y), but {len(arrays)} were given")
         x, y = as_numbers(arrays[0], "x").astype(np.float64), as_numbers(arrays[1], "y")
-        if not (y.ndim and x.ndim in (1, 2) and 0 not in x.shape[:-1]) or (
-            self.named and x.shape[1:] not in [(), (1,)]
-        ):
+        predictors = x.ndim == 1 or (x.ndim == 2 and (x.shape[1] == 1 if self.named else x.size or not y.size))
+        if not (y.ndim and predictors):
             shapes = "(N,)" if self.named else "(N,), (predictors, N) or (N, predictors)"
             raise InputError(f"x must have shape {shapes} and y (N,), not {x.shape} and {y.shape}")
         bound = copy(self)
-        bound.transposed = x.ndim == 2 and x.shape[1] == len(y) and not self.named
+        bound.transposed = x.ndim == 2 and x.shape[1] == len(y) and len(x) > 0 and not self.named
         x = x.T if bound.transposed else x.ravel() if self.named else x
         y = as_column(y, "y", len(x)).copy()
         bound.models, bound.sides = [], (Side("x", math.prod(x.shape[1:])), Side("y", 1))

@@ -103,11 +103,12 @@ class SizedLinear(Linear):
         return FittedLinear(coef, float(intercept))
 
     def restore(self, model: FittedLinear, frame: Frame) -> Array:
-        coef, intercept = np.asarray(model.coef, np.float64), model.intercept
+        coef: Array = np.asarray(model.coef, np.float64)
+        intercept = model.intercept
         if coef.shape != (self.given_features,):
             raise InputError(f"initial must have {self.given_features} coefficients, not {coef.size}")
         if self._basis is not None and self._origin is not None:
-            coef, intercept = np.linalg.lstsq(self._basis, coef)[0], intercept + coef @ self._origin
+            coef, intercept = np.linalg.lstsq(self._basis, coef)[0], intercept + float(coef @ self._origin)
         return (
             np.append(coef * frame.scale[:-1], intercept + coef @ frame.centre[:-1] - frame.centre[-1])
             / frame.scale[-1]

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import numbers
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass
 from functools import cache
 from typing import Any
 
@@ -22,8 +23,11 @@ from consensac.numerics.routines import routine
 from consensac.numerics.words import Floats
 
 MAX_DEGREE = 15  # beyond it, the coefficients of powers lose the curve to rounding
+_MOST_DECADES = 200  # by which powers of x may scale a coefficient, which must stay within float64
 _PICKS = 256  # values of x that fix the interval
 _FAR = 10.0  # interquartile ranges from the median: a wild x must not squeeze the others into one point
+
+_Series = tuple[float, float, Array]  # the middle and half the length of an interval, and Chebyshev's coefficients
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +35,11 @@ class FittedPolynomial:
     """`y = coef[0] + coef[1] * x + ...`. Call it to evaluate it, which stays precise where x is far from zero."""
 
     coef: Array
-    _series: tuple[float, float, Array] | None = None  # the middle and half the length of an interval, and Chebyshev's
+    series: InitVar[_Series | None] = None
+    _series = None
+
+    def __post_init__(self, series: _Series | None) -> None:
+        vars(self)["_series"] = series
 
     def __call__(self, x: ArrayLike) -> Array:
         x = np.asarray(x, np.float64)
@@ -40,15 +48,12 @@ class FittedPolynomial:
         middle, reach, series = self._series
         return chebyshev.chebval((x - middle) / reach, series)
 
-    def __repr__(self) -> str:
-        return f"FittedPolynomial(coef={self.coef!r})"
-
 
 @routine
 def _degeneracy(problem: Problem, parameters: Floats, threshold: float) -> float:
     """The number of values of x that the polynomial needs, if the inliers have fewer."""
     needed, squares, found = int(problem.constants[0]), problem.squares(parameters), 0
-    if len(parameters) < needed:
+    if len(parameters) < needed or problem.constants[1] > _MOST_DECADES:
         return needed
     seen = problem.near[0]
     for row in range(problem.count):
@@ -80,11 +85,13 @@ class Polynomial(Model):
         if len(arrays) != 2:
             raise InputError(f"{self.name} takes the arrays (x, y), but {len(arrays)} were given")
         x = as_points(arrays[0], "x", 1)[:, 0]
-        y, (middle, reach) = as_column(arrays[1], "y", len(x)), _interval(x)
+        y = as_column(arrays[1], "y", len(x))
         with np.errstate(over="ignore", invalid="ignore"):  # such a row counts as not finite
+            middle, reach = _interval(x)
             terms = _chebyshev_terms((x - middle) / reach, self.degree)
         dataset = load_features(_SizedPolynomial, terms.T, y if self.degree else np.where(np.isfinite(x), y, np.nan))
-        dataset.model.interval, dataset.constants = (middle, reach), np.array([self.degree + 1.0])
+        decades = self.degree * (abs(math.log10(reach)) + math.log10(1 + abs(middle) / reach))
+        dataset.model.interval, dataset.constants = (middle, reach), np.array([self.degree + 1.0, decades])
         return dataset
 
     def __repr__(self) -> str:
@@ -95,11 +102,12 @@ class _SizedPolynomial(SizedLinear):
     name = Polynomial.name
     pitfalls = Linear.pitfalls._replace(
         degeneracy=_degeneracy,
-        degenerate="a polynomial of this degree needs inliers at {:.0f} clearly different values of x",
+        degenerate="a polynomial of this degree needs inliers at {:.0f} clearly different values of x, of a usual size",
     )
     sandwich = False
     interval: tuple[float, float]
 
+    @np.errstate(all="ignore")  # coefficients out of range are degenerate
     def export(self, parameters: Array, frame: Frame) -> FittedPolynomial:  # type: ignore[override]
         linear, (middle, reach) = super().export(parameters, frame), self.interval
         series = np.append(linear.intercept, linear.coef)
@@ -129,7 +137,8 @@ def _interval(x: Array) -> tuple[float, float]:
         return 0.0, 1.0
     low, median, high = (picks.item(len(picks) * quarter // 4) for quarter in (1, 2, 3))
     near = picks[abs(picks - median) <= _FAR * (high - low)] if high > low else picks
-    return (near[0] + near[-1]) / 2, (near[-1] - near[0]) / 2 or 1.0
+    first, last = near.item(0) / 2, near.item(-1) / 2
+    return first + last, last - first or 1.0
 
 
 def _chebyshev_terms(t: Array, degree: int) -> Array:
