@@ -55,7 +55,7 @@ def nist(folder):
         print(f"least_squares, {loss}, {name} scale", np.sum(near, axis=0), np.sum(near) / SEEDS)
 
 
-def coverage(runs=400):
+def coverage(runs=300):
     settings = (10, 0), (10, 0.1), (30, 0.2), (100, 0.2)
     print("rows and share of blunders", *settings)
     for name in "polynomial", "circle", *NAMED:
