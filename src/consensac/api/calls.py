@@ -103,7 +103,10 @@ def _ranked(dataset: Dataset, options: Options, prune: bool, key: int) -> tuple[
     if prune and len(rows) > SEARCH_ROWS:  # the best rows, and as many at random in case they mislead
         best = rows[np.argpartition(-merit[rows], SEARCH_ROWS // 2)[: SEARCH_ROWS // 2]]
         rows = np.union1d(finite_rows(Arena(), dataset, SEARCH_ROWS, key)[::2], best)
-    return rows[np.argsort(-merit[rows], kind="stable")], weights  # NaN sorts last, as the worst
+    order = (costs := -merit.take(rows)).argsort()  # NaN sorts last, as the worst
+    if not ((ordered := costs.take(order))[1:] > ordered[:-1]).all():  # only ties need the slower, stable sort
+        order = costs.argsort(kind="stable")
+    return rows.take(order), weights
 
 
 def search_for(model: Any, arrays: tuple[Any, ...], options: Options) -> Search:
@@ -131,13 +134,15 @@ def fit_from(task: Task, dataset: Any, residuals: Array, inliers: Array) -> Fit[
         return Fit(status, reason, None, *nothing, task.samples, task.local_optimizations, task.confidence)
     parameters = residuals[padded(count) :]
     uncertainty: Propagation | None = None
+    candidate = dataset.model.export(parameters, dataset.frame)
     if status is _OK and dataset.kind.compiled:
+        reason += dataset.model.caveat(candidate)
         table = fitted.fine.copy() if (fitted := task.fitted) else vars(dataset)["table"]
         uncertainty = Uncertainty(dataset, table, parameters, task.final_threshold)
     elif status is _OK:
         rows = task.fitted.input_rows if task.fitted else None
-        uncertainty = own_uncertainty(dataset, dataset.model.export(parameters, dataset.frame), inliers, rows)
+        uncertainty = own_uncertainty(dataset, candidate, inliers, rows)
     return Fit(
-        status, reason, dataset.model.export(parameters, dataset.frame), residuals[:count], task.threshold, inliers,
+        status, reason, candidate, residuals[:count], task.threshold, inliers,
         task.samples, task.local_optimizations, task.confidence, task.sigma, alternatives, uncertainty,
     )  # fmt: skip

@@ -2,7 +2,10 @@
 
 import sys
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from consensac.cli import NO_MODEL, USER_ERRORS, WRONG_CALL, explain
 from consensac.cli.options import NAME, given
@@ -59,7 +62,7 @@ def _fit_many(request: Request, files: list[str], outputs: list[Outputs]) -> int
 def _fit_one(request: Request, file: str, outputs: Outputs) -> Summary:
     table = read_table(file, decimal=request.decimal, sheet=request.sheet)
     problem = make_problem(request, table)
-    summary = Summary(table, problem, problem.solve(request.multiple))
+    summary = Summary(table, problem, replace(problem.solve(request.multiple), missing=int(problem.missing.sum())))
     _write(summary, outputs)
     return summary
 
@@ -74,7 +77,7 @@ def _write(summary: Summary, outputs: Outputs) -> None:
     if "plot" in outputs:
         from consensac.plots.fits import Scene, save_fit_picture
 
-        scene = Scene(problem, summary.reports, outcome.labels)
+        scene = Scene(problem, summary.reports, np.where(problem.missing, -1, outcome.labels))
         save_fit_picture(outputs["plot"], scene, f"{Path(table.source).name}\n{outcome.headline(problem.kind)}")
 
 

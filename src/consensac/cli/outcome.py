@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from consensac.cli.parameters import numeric_fields
+from consensac.engine.reasons import PLAIN_REASONS
 from consensac.io.results import fit_record
 
 
@@ -18,6 +19,8 @@ class Outcome:
     """0 for an outlier and k for an inlier of the k-th fit."""
     reason: str
     multiple: bool = False
+    missing: int = 0
+    """Rows that hold no measurement. Their label is 0, but they count for nothing."""
 
     @classmethod
     def of_fit(cls, fit: Any) -> "Outcome":
@@ -44,6 +47,7 @@ class Outcome:
                 {
                     "label": label,
                     "status": fit.status,
+                    "reason": fit.reason,
                     "model": fit.model,
                     "inliers": int(counts[label]),
                     "threshold": fit.threshold,
@@ -57,7 +61,8 @@ class Outcome:
         record = self.record()
         if not self:
             return f"{kind}: {record['status'].replace('_', ' ')}: {record['reason']}"
-        support = f"{record['inliers']:,} inliers of {record['rows']:,} ({record['inliers'] / record['rows']:.1%})"
+        measured = record["rows"] - self.missing
+        support = f"{record['inliers']:,} inliers of {measured:,} ({record['inliers'] / measured:.1%})"
         if self.multiple:
             return f"{kind}: {len(self.fits)} found, {support}"
         return f"{kind}: {support}, threshold {record['threshold']:.3g}"
@@ -69,12 +74,19 @@ class Outcome:
         record, models = self.record(), models or [_model_lines(fit.model) if fit else [] for fit in self.fits]
         if not self.multiple:
             work = f"{record['samples']:,} samples, confidence {record['confidence']:.4f}"
-            return [*models[0], labelled("search", work)]
+            return [*models[0], *_note_lines(self.fits[0]), labelled("search", work)]
         lines = []
-        for fit, model in zip(record["fits"], models, strict=True):
+        for fit, model, whole in zip(record["fits"], models, self.fits, strict=True):
             lines.append(f"{fit['label']}: {fit['inliers']:,} inliers, threshold {fit['threshold']:.3g}")
             lines += model or [labelled("status", fit["status"])]
-        return lines
+            lines += _note_lines(whole)
+        return [*lines, labelled("ended", self.reason)]
+
+
+def input_lines(columns: list[str], missing: int) -> list[str]:
+    """What was read."""
+    lines = [labelled("missing", f"{missing:,} of the rows, which are not counted")] if missing else []
+    return [*lines, labelled("columns", ", ".join(columns))]
 
 
 def labelled(label: str, text: str) -> str:
@@ -88,6 +100,11 @@ def matrix_lines(name: str, value: Any) -> list[str]:
     width = max(len(cell) for row in cells for cell in row) if len(cells) > 1 else 0
     rows = ["  ".join(cell.rjust(width) for cell in row) for row in cells]
     return [labelled("" if index else name, row) for index, row in enumerate(rows)]
+
+
+def _note_lines(fit: Any) -> list[str]:
+    """An ok fit's reason, if it says more than that."""
+    return [labelled("note", fit.reason)] if fit and fit.reason not in PLAIN_REASONS.values() else []
 
 
 def _model_lines(model: Any) -> list[str]:

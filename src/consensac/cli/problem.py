@@ -1,12 +1,13 @@
 """Turn a table and a request into a call of the library."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 import consensac
-from consensac.cli.model_table import CURVE_POINTS
+from consensac.cli.model_table import CLOUD, CURVE_POINTS
 from consensac.cli.outcome import Outcome
 from consensac.cli.regressions import Regression, regression_of
 from consensac.cli.request import Request
@@ -15,6 +16,7 @@ from consensac.errors import InputError
 from consensac.io.dates import holds_dates, read_days
 from consensac.io.table import Table
 from consensac.io.usual_names import NORMALS
+from consensac.scans.missing import blank_pixels
 
 Z_AXIS = 0.0, 0.0, 1.0
 
@@ -41,6 +43,12 @@ class Problem:
     def sigma(self) -> Any:
         """Each row's noise, or 1."""
         return self.keywords.get("sigma", 1.0)
+
+    @cached_property
+    def missing(self) -> np.ndarray:
+        """The mask of the rows that hold no measurement."""
+        finite = [np.isfinite(column) for array in self.arrays for column in np.atleast_2d(array.T)]
+        return ~(np.all(finite, axis=0) & np.isfinite(self.sigma))
 
     def solve(self, multiple: bool) -> Outcome:
         """Find the best model, or every instance of it."""
@@ -72,11 +80,13 @@ def make_problem(request: Request, table: Table) -> Problem:
     arrays = tuple(_numbers(table, part, origins) for part in parts)
     if split == -1:
         arrays = (arrays[0], arrays[1][:, 0])
+    if entry.rows is CLOUD:
+        arrays[0][blank_pixels(arrays[0])] = np.nan
     if "normals" in entry.options and (normals := normals or stored_normals(table)):
         arrays, columns = (*arrays, table.numbers(normals)), columns + normals
 
     cameras = _cameras(request, table) if "K" in entry.options else {}
-    keywords = request.shared_keywords | _sampling(request, table, arrays, cameras)
+    keywords = request.shared_keywords | request.instance_keywords | _sampling(request, table, arrays, cameras)
     if sigma:
         keywords["sigma"] = _noise(table, sigma)
     own, regression = request.model_keywords, regression_of(request.model, columns, request.degree)

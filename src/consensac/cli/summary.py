@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from consensac.cli.outcome import Outcome, labelled
+from consensac.cli.outcome import Outcome, input_lines, labelled
 from consensac.cli.problem import Problem
 from consensac.cli.report import Report
 from consensac.io.identifiers import identifiers_of
@@ -47,6 +47,7 @@ class Summary:
             **sigma,
             **dates,
             **record,
+            "missing": self.outcome.missing,
             "rejected": self._rejected,
         }
 
@@ -57,29 +58,20 @@ class Summary:
             names = [_shown(name) for name in rejected["identifiers"] or rejected["rows"]]
             column = rejected["column"] or f"row{'s' * (len(names) > 1)} of data"
             lines.append(labelled("rejected", f"{column} {', '.join(names)}"))
-        lines.append(labelled("columns", ", ".join(problem.columns)))
+        lines += input_lines(problem.columns, outcome.missing)
         if problem.sigma_column:
             lines.append(labelled("sigma", f"{problem.sigma_column}; the threshold is in multiples of it"))
-        if incomplete := self._incomplete():
-            lines.append(labelled("incomplete", f"{incomplete:,} of the rows, counted as outliers"))
         lines += [labelled("dates", f"{name} is in days since {origin}") for name, origin in problem.origins.items()]
         return "\n".join(lines)
 
     @cached_property
     def _rejected(self) -> dict[str, Any] | None:
         """The outliers, if they are few: their rows, counted from 1, and what the table calls them."""
-        if not self.outcome or np.count_nonzero(self.outcome.labels == 0) > FEW_REJECTED:
+        rows = np.flatnonzero((self.outcome.labels == 0) & ~self.problem.missing)
+        if not self.outcome or len(rows) > FEW_REJECTED:
             return None
-        rows = np.flatnonzero(self.outcome.labels == 0)
         column, identifiers = identifiers_of(self.table, rows, [*self.problem.columns, self.problem.sigma_column or ""])
         return {"rows": (rows + 1).tolist(), "column": column, "identifiers": identifiers}
-
-    def _incomplete(self) -> int:
-        incomplete = np.zeros(len(self.outcome.labels), bool) | ~np.isfinite(self.problem.sigma)
-        for array in self.problem.arrays:
-            for column in np.atleast_2d(array.T):
-                incomplete |= ~np.isfinite(column)
-        return int(incomplete.sum())
 
 
 def _shown(name: object) -> str:

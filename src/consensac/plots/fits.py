@@ -22,7 +22,7 @@ MODEL_STYLE: dict[str, Any] = {"color": "0.15", "linewidth": 0.8}
 
 @dataclass(frozen=True)
 class Scene:
-    """What is drawn: the `Problem` of `consensac fit`, a `Report` for each fit, and the labels. 0 is an outlier."""
+    """The `Problem` of `consensac fit`, a `Report` for each fit, and the labels: 0 is an outlier, -1 left out."""
 
     problem: Any
     reports: Sequence[Any]
