@@ -20,7 +20,7 @@ from consensac.errors import InputError
 from consensac.models.regression.linear import FittedLinear, Linear, SizedLinear, load_features
 from consensac.numerics.memory import Array
 from consensac.numerics.routines import routine
-from consensac.numerics.words import Floats
+from consensac.numerics.words import Floats, Table
 
 MAX_DEGREE = 15  # beyond it, the coefficients of powers lose the curve to rounding
 _MOST_DECADES = 200  # by which powers of x may scale a coefficient, which must stay within float64
@@ -86,9 +86,12 @@ class Polynomial(Model):
             raise InputError(f"{self.name} takes the arrays (x, y), but {len(arrays)} were given")
         x = as_points(arrays[0], "x", 1)[:, 0]
         y = as_column(arrays[1], "y", len(x))
-        with np.errstate(over="ignore", invalid="ignore"):  # such a row counts as not finite
+        with np.errstate(over="ignore", invalid="ignore"):  # a wild x is left out
             middle, reach = _interval(x)
-            terms = _chebyshev_terms((x - middle) / reach, self.degree)
+        terms = np.empty((self.degree, len(x)))
+        if self.degree:
+            terms[0] = x
+            _fill_chebyshev(terms, middle, reach)
         dataset = load_features(_SizedPolynomial, terms.T, y if self.degree else np.where(np.isfinite(x), y, np.nan))
         decades = self.degree * (abs(math.log10(reach)) + math.log10(1 + abs(middle) / reach))
         dataset.model.interval, dataset.constants = (middle, reach), np.array([self.degree + 1.0, decades])
@@ -141,14 +144,16 @@ def _interval(x: Array) -> tuple[float, float]:
     return first + last, last - first or 1.0
 
 
-def _chebyshev_terms(t: Array, degree: int) -> Array:
-    """`[order - 1, row]`, in place: on large inputs NumPy's `chebvander` takes longer than the fit."""
-    terms = np.empty((degree, len(t)))
-    terms[:1], doubled = t, 2 * t
-    for index in range(1, degree):
-        np.multiply(doubled, terms[index - 1], out=terms[index])
-        terms[index] -= terms[index - 2] if index > 1 else 1
-    return terms
+@routine
+def _fill_chebyshev(terms: Table, middle: float, reach: float) -> None:
+    """`[order - 1, row]`, from x in the first. On large inputs, NumPy's `chebvander` takes longer than the fit."""
+    t = terms[0]
+    for row in range(len(t)):
+        t[row] = (t[row] - middle) * (1 / reach)
+    for index in range(1, len(terms)):
+        term, last, earlier = terms[index], terms[index - 1], terms[max(index - 2, 0)]
+        for row in range(len(t)):
+            term[row] = 2 * t[row] * last[row] - (earlier[row] if index > 1 else 1.0)
 
 
 @cache
