@@ -98,7 +98,7 @@ def test_the_columns_that_are_used(model, columns, used, run):
         ("line", "Well=count,Conc=x,Abs=y", "Well may only identify the rows"),
         ("line", "Date=dates,Sag=y", "the others are Date"),
         ("plane", "Pt=count,Easting=x,Northing=y", "needs 3 columns"),
-        ("circle", "Easting=x,Northing=y,Elevation=other", "needs 2 columns"),
+        ("ellipse", "Easting=x,Northing=y,Elevation=other", "needs 2 columns"),
     ],
 )
 def test_roles_in_doubt_are_asked_for(model, columns, cause, run):
@@ -149,6 +149,11 @@ def test_a_spreadsheet_s_counts_of_days_are_dates(run):
     lines = [f"{(day - datetime(1899, 12, 30)).days},{settling(day)}\n" for day in DAYS]
     Path("a.csv").write_text("Date,Sag\n" + "".join(lines))
     assert_settles(result_of(run, "linear a.csv"))
+
+
+def test_dates_keep_their_header_where_rows_end_in_a_separator(run):
+    Path("a.csv").write_text("Date,Sag,\n" + "".join(f"{day:%Y-%m-%d},{settling(day)},\n" for day in DAYS))
+    assert result_of(run, "linear a.csv")["columns"] == ["Date", "Sag"]
 
 
 def test_time_zones_count(run):

@@ -13,6 +13,7 @@ from consensac.vision.matching import matching_rows
 from consensac.vision.planar import Size, shrink, transfer
 from consensac.vision.progress import map_in_threads, with_progress
 from consensac.vision.registration import Registration, pose_clusters, register, register_cluster
+from consensac.vision.repetition import repeats
 from consensac.vision.tracking import Preview
 
 # For images i < j, where i lies in j.
@@ -104,7 +105,9 @@ def _links_by_correlation(previews: list[Preview], pairs: list[tuple[int, int]])
     return {
         (i, j): link
         for (i, j), guess in zip(pairs, shifts, strict=True)
-        if guess is not None and (link := register(previews[i], previews[j], guess, tolerance(previews[j]), tiles=True))
+        if guess is not None
+        and (link := register(previews[i], previews[j], guess, tolerance(previews[j]), tiles=True))
+        and not repeats(previews[i], previews[j], link.homography)
     }
 
 
@@ -120,6 +123,7 @@ def _verify(first: Preview, second: Preview, features1: Features, features2: Fea
     clusters = pose_clusters(matched1, matched2, ratio, np.ones(len(ratio), bool))
     for rows in itertools.islice(clusters, _CLUSTERS_TRIED):
         x1, x2 = matched1.points[rows], matched2.points[rows]
-        if link := register_cluster(first, second, x1, x2, ratio[rows], tolerance(second)):
+        link = register_cluster(first, second, x1, x2, ratio[rows], tolerance(second))
+        if link and not repeats(first, second, link.homography):
             return link
     return None
