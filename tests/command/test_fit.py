@@ -24,8 +24,14 @@ TRUE_FIELDS = {
     "cylinder": {"radius": 1},
     "cone": {"half_angle": np.arctan(0.5)},
     "linear": {"coef": examples.T[:2], "intercept": 1},
+    "polynomial": {"coef": [1, 2, -0.5]},
+    "exponential": {"params": [3, -1, 1]},
+    "power": {"params": [2, 1.5]},
+    "gaussian": {"params": [3, 1.5, 0.5, 1]},
+    "logistic": {"params": [3, 2, 4, 1]},
 }
-CASES = [(kind, 2) for kind in MODELS] + [(kind, 3) for kind in ("translation", "rigid", "affine", "line")]
+NEEDED = {"polynomial": " --degree 2"}
+CASES = [(kind, 2) for kind in MODELS] + [(kind, 3) for kind in ("translation", "rigid", "affine", "line", "circle")]
 
 
 def result_of(run, line, status=0, stdin=None):
@@ -35,15 +41,19 @@ def result_of(run, line, status=0, stdin=None):
 @pytest.mark.parametrize(("kind", "dimensions"), CASES)
 def test_every_model_is_found_written_and_drawn(kind, dimensions, run):
     np.savez("data.npz", **example(kind, dimensions))
-    result = result_of(run, f"{kind} data.npz --inliers rows.csv --plot rows.png")
+    call = f"{kind} data.npz{NEEDED.get(kind, '')}"
+    result = result_of(run, f"{call} --inliers rows.csv --plot rows.png")
     assert (result["format_version"], result["kind"], result["status"]) == (1, kind, "ok")
     for field, truth in TRUE_FIELDS.get(kind, {}).items():
+        truth = examples.T if (kind, field, dimensions) == ("circle", "center", 3) else truth
         np.testing.assert_allclose(result["model"][field], truth, atol=0.02)
     residual, inlier = read_table("rows.csv").numbers(["residual", "inlier"]).T
     assert inlier[:INLIERS].mean() > 0.9 and inlier[INLIERS:].mean() < 0.1
-    assert inlier.sum() == result["inliers"] and np.array_equal(inlier, residual <= result["threshold"])
+    assert inlier.sum() == result["inliers"] and np.array_equal(inlier, abs(residual) <= result["threshold"])
     assert imread("rows.png").std() > 0.02
-    assert f"{result['inliers']} inliers of {ROWS}" in run(f"fit {kind} data.npz").stdout
+    assert f"{result['inliers']} inliers of {ROWS}" in run(f"fit {call}").stdout
+    assert all(0 <= entry["standard_error"] < 5 for entry in result["parameters"].values())
+    assert result["rms"] == pytest.approx(np.sqrt(np.mean(residual[inlier > 0] ** 2)), rel=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -80,7 +90,7 @@ def test_noise_has_no_model(run):
     assert (result["status"], result["model"], result["inliers"]) == ("no_model", None, 0) and result["reason"]
 
 
-@pytest.mark.parametrize("kind", ["homography", "line", "plane", "linear"])
+@pytest.mark.parametrize("kind", ["homography", "line", "plane", "linear", "gaussian --columns x,y"])
 @pytest.mark.parametrize("options", ["", "--multiple"])
 def test_no_rows_have_no_model(kind, options, run):
     Path("none.csv").write_text("x1,y1,x2,y2\n" if kind == "homography" else "x,y,z\n")
@@ -213,7 +223,7 @@ def test_the_summary_tells_of_a_radius_on_its_bound(options, run):
 @pytest.mark.parametrize(("kind", "dimensions"), CASES)
 def test_every_model_can_be_sought_several_times(kind, dimensions, run):
     np.savez("data.npz", **example(kind, dimensions))
-    assert result_of(run, f"{kind} data.npz --multiple")["fits"][0]["inliers"] > 0.9 * INLIERS
+    assert result_of(run, f"{kind} data.npz{NEEDED.get(kind, '')} --multiple")["fits"][0]["inliers"] > 0.9 * INLIERS
 
 
 @pytest.mark.parametrize("options", ["--normal 1,0,0 --max-angle 5", "--parallel-to 0,0,1 --max-angle 5"])

@@ -12,11 +12,12 @@ from consensac.api.options import Options
 from consensac.api.presets import resolve_method
 from consensac.engine import fitting, preparation
 from consensac.engine.arrays import as_column
-from consensac.engine.covariance import Uncertainty
+from consensac.engine.covariance import Propagation, Uncertainty
 from consensac.engine.dataset import NO_CONSTANTS, Dataset, Nature
 from consensac.engine.decision import Findings, finish
 from consensac.engine.fitting import Task
 from consensac.engine.kinds import kind_of
+from consensac.engine.own_covariance import own_uncertainty
 from consensac.engine.own_model import as_model
 from consensac.engine.preparation import SEARCH_ROWS, finite_rows
 from consensac.engine.problem import Kind, Problem
@@ -131,12 +132,16 @@ def fit_from(task: Task, dataset: Any, residuals: Array, inliers: Array) -> Fit[
     if not task.found:
         nothing = np.full(count, np.inf), task.threshold or math.nan, np.zeros(count, bool)
         return Fit(status, reason, None, *nothing, task.samples, task.local_optimizations, task.confidence)
-    parameters, uncertainty = residuals[padded(count) :], None
+    parameters = residuals[padded(count) :]
+    uncertainty: Propagation | None = None
     candidate = dataset.model.export(parameters, dataset.frame)
     if status is _OK and dataset.kind.compiled:
         reason += dataset.model.caveat(candidate)
         table = fitted.fine.copy() if (fitted := task.fitted) else vars(dataset)["table"]
         uncertainty = Uncertainty(dataset, table, parameters, task.final_threshold)
+    elif status is _OK:
+        rows = task.fitted.input_rows if task.fitted else None
+        uncertainty = own_uncertainty(dataset, candidate, inliers, rows)
     return Fit(
         status, reason, candidate, residuals[:count], task.threshold, inliers,
         task.samples, task.local_optimizations, task.confidence, task.sigma, alternatives, uncertainty,

@@ -1,12 +1,13 @@
-"""What one file gave, as JSON, as a summary for people, and as values for each row."""
+"""What one file gave, as JSON and in lines for people."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from consensac.cli.parameters import numeric_fields
 from consensac.engine.reasons import PLAIN_REASONS
-from consensac.io.results import fit_record, plain
+from consensac.io.results import fit_record
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,6 @@ class Outcome:
 
     def __bool__(self) -> bool:
         return any(self.fits)
-
-    def residuals(self) -> np.ndarray:
-        """Each row's residual under its own fit; an outlier's under the nearest."""
-        residuals = np.full(len(self.labels), np.inf)
-        for label, fit in enumerate(self.fits, 1):
-            np.minimum(residuals, fit.residuals, out=residuals, where=self.labels == 0)
-            np.copyto(residuals, fit.residuals, where=self.labels == label)
-        return residuals
 
     def record(self) -> dict[str, Any]:
         """The fields of the JSON result."""
@@ -74,25 +67,20 @@ class Outcome:
             return f"{kind}: {len(self.fits)} found, {support}"
         return f"{kind}: {support}, threshold {record['threshold']:.3g}"
 
-    def details(self) -> list[str]:
-        """The models' numbers, and the work that they took."""
+    def details(self, models: list[list[str]] | None = None) -> list[str]:
+        """The lines for each of the `models`, which by default are their numbers, and the work that they took."""
         if not self:
             return []
-        record = self.record()
+        record, models = self.record(), models or [_model_lines(fit.model) if fit else [] for fit in self.fits]
         if not self.multiple:
             work = f"{record['samples']:,} samples, confidence {record['confidence']:.4f}"
-            return [*_model_lines(record["model"]), *_note_lines(self.fits[0]), labelled("search", work)]
+            return [*models[0], *_note_lines(self.fits[0]), labelled("search", work)]
         lines = []
-        for fit, whole in zip(record["fits"], self.fits, strict=True):
+        for fit, model, whole in zip(record["fits"], models, self.fits, strict=True):
             lines.append(f"{fit['label']}: {fit['inliers']:,} inliers, threshold {fit['threshold']:.3g}")
-            lines += [labelled("status", fit["status"])] if fit["model"] is None else _model_lines(fit["model"])
+            lines += model or [labelled("status", fit["status"])]
             lines += _note_lines(whole)
         return [*lines, labelled("ended", self.reason)]
-
-
-def summary(outcome: Outcome, kind: str, columns: list[str]) -> str:
-    """All that the command prints for one file."""
-    return "\n".join([outcome.headline(kind), *outcome.details(), *input_lines(columns, outcome.missing)])
 
 
 def input_lines(columns: list[str], missing: int) -> list[str]:
@@ -103,7 +91,15 @@ def input_lines(columns: list[str], missing: int) -> list[str]:
 
 def labelled(label: str, text: str) -> str:
     """A line of detail below a headline."""
-    return f"  {label:11}{text}"
+    return f"  {label:10} {text}"
+
+
+def matrix_lines(name: str, value: Any) -> list[str]:
+    # Ten digits keep millimetres in map coordinates.
+    cells = [[f"{number:.10g}" for number in row] for row in np.atleast_2d(np.array(value, float))]
+    width = max(len(cell) for row in cells for cell in row) if len(cells) > 1 else 0
+    rows = ["  ".join(cell.rjust(width) for cell in row) for row in cells]
+    return [labelled("" if index else name, row) for index, row in enumerate(rows)]
 
 
 def _note_lines(fit: Any) -> list[str]:
@@ -112,12 +108,4 @@ def _note_lines(fit: Any) -> list[str]:
 
 
 def _model_lines(model: Any) -> list[str]:
-    fields = plain(model)
-    lines = []
-    for name, value in (fields if isinstance(fields, dict) else {"matrix": fields}).items():
-        # Ten digits keep millimetres in map coordinates.
-        cells = [[f"{number:.10g}" for number in row] for row in np.atleast_2d(np.array(value, float))]
-        width = max(len(cell) for row in cells for cell in row) if len(cells) > 1 else 0
-        for index, row in enumerate(cells):
-            lines.append(labelled("" if index else name, "  ".join(cell.rjust(width) for cell in row)))
-    return lines
+    return [line for name, value in numeric_fields(model).items() for line in matrix_lines(name, value)]

@@ -35,6 +35,7 @@ class Request:
     decimal: str | None = None
     sheet: str | None = None
     threshold: float | None = None
+    sigma: str | None = None
     quality: str | None = None
     ratio: str | None = None
     weights: str | None = None
@@ -55,6 +56,7 @@ class Request:
     max_angle: float | None = None
     radius_range: str | None = None
     normals: str | None = None
+    degree: int | None = None
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:
@@ -74,6 +76,8 @@ class Request:
         ):
             if len(given := [_flag(option) for option in rivals if self._given(option)]) > 1:
                 raise InputError(f"give only one of {' and '.join(given)}")
+        if "degree" in self.entry.options and self.degree is None:
+            raise InputError("a polynomial needs --degree, such as --degree 2 for a parabola")
         for option, count in self.instance_keywords.items():
             if not self.multiple:
                 raise InputError(f"{_flag(option)} is for --multiple")
@@ -108,6 +112,8 @@ class Request:
                 keywords[name] = tuple(parse_numbers(name, getattr(self, name), (count,)))
         if self.max_angle is not None:
             keywords["max_angle"] = parse_tilt(self.max_angle)
+        if self.degree is not None:
+            keywords["degree"] = self.degree
         return keywords
 
     @cached_property
