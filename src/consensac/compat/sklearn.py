@@ -52,6 +52,20 @@ class RANSACRegressor(MetaEstimatorMixin, RegressorMixin, MultiOutputMixin, Base
 
     A fit sets `estimator_`, `inlier_mask_`, `n_trials_`, the three `n_skips_*`, `residual_threshold_` and `status_`.
     If the status is not "ok" it also warns, with a `ConvergenceWarning` that gives the reason.
+
+    It differs from scikit-learn's estimator in these ways:
+
+    - `min_samples=None` works for any estimator, and `score` is always R squared.
+    - Good models are refitted during the search, so the inliers and `n_trials_` differ for the same seed.
+    - Samples are drawn in blocks, so the predicates may get more calls than there are trials. `is_model_valid` also
+      judges each refitted model, with the sample closest to its rows.
+    - For `max_skips`, a model is skipped only if it has no inlier within a threshold that you gave.
+    - With no threshold, `stop_n_inliers` and `stop_score` count inliers within the median absolute deviation of y.
+    - Rows of weight zero take no part in the search, and a negative weight is refused. The compiled search uses the
+      other weights only in the final fit. No other metadata is routed to the estimator.
+    - `residual_threshold=0` and `stop_probability=0` are refused, and `max_trials=np.inf` means 100,000.
+    - NaN in X is refused. The compiled search makes a dense copy of a sparse X, of at most 200 columns.
+    - Warnings and errors are worded differently.
     """
 
     def __init__(
