@@ -17,6 +17,7 @@ from consensac.numerics.vectors import minus, plus, times
 from consensac.numerics.words import CoarseTable, Rows, Squares, Table
 
 FLATS = "coincide", "lie on one line", "lie on one plane"
+_BLUR = 1e-10  # of the variance, along each axis: points on a simpler flat still lie on some flat of this kind
 _TRIES, _POWERS = 5, 6
 _ROUGHNESS = 1.5  # of a flat through a few points, in tolerances
 _MOST = 0.6  # of the inliers that are tried: a flat that holds fewer is not worth a fit
@@ -67,11 +68,11 @@ def _fill_squares(points: Table, members: Rows, span: int, scale: float, squares
         centre, top = plus(centre, times(offset, 1 / len(members))), plus(top, times(offset, offset[0]))
         middle, bottom = plus(middle, times(offset, offset[1])), plus(bottom, times(offset, offset[2]))
     sums = times(centre, len(members))
-    scatter = (
-        minus(top, times(sums, centre[0]))
-        + minus(middle, times(sums, centre[1]))
-        + minus(bottom, times(sums, centre[2]))
-    )
+    top, middle = minus(top, times(sums, centre[0])), minus(middle, times(sums, centre[1]))
+    bottom = minus(bottom, times(sums, centre[2]))
+    factor = 1 / (top[0] + middle[1] + bottom[2] + 1e-300)
+    top, middle = plus(times(top, factor), (_BLUR, 0.0, 0.0)), plus(times(middle, factor), (0.0, _BLUR, 0.0))
+    scatter = top + middle + plus(times(bottom, factor), (0.0, 0.0, _BLUR))
     if span == 2:
         along = _leading_axis(scatter)
     elif span == 3:
@@ -85,11 +86,11 @@ def _fill_squares(points: Table, members: Rows, span: int, scale: float, squares
 
 @inline
 def _leading_axis(M: Vector) -> Vector:
-    """The unit eigenvector of a symmetric matrix's greatest eigenvalue, by power iteration. Zero if there is none."""
+    """The unit eigenvector of a symmetric matrix's greatest eigenvalue, by power iteration."""
     axis = M[0:3] if M[0] >= max(M[4], M[8]) else M[3:6] if M[4] >= M[8] else M[6:9]
     for _ in range(_POWERS):
         axis = mapped(M, axis)
-        axis = times(axis, 1 / math.sqrt(dot(axis, axis) + 1e-300))
+        axis = times(axis, 1 / math.sqrt(dot(axis, axis)))
     return axis
 
 
