@@ -33,6 +33,11 @@ from .engine.sample_counts import required_samples as required_samples
 from .engine.verdict import Status as Status
 from .errors import InputError as InputError
 from .methods.method import Method as Method
+from .models.cameras.intrinsics import Intrinsics as Intrinsics
+from .models.cameras.rig import Rig as Rig
+from .models.cameras.unknown_focal import UnknownFocal as UnknownFocal
+from .models.two_view.homography_motions import homography_motions as homography_motions
+from .models.two_view.triangulation import triangulate as triangulate
 from .multiple.finding import find_multiple as find_multiple
 from .multiple.instances import Instances as Instances
 from .scans.finding import find_shapes as find_shapes

@@ -11,6 +11,9 @@ from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model, Pitfalls, checked
 from consensac.engine.problem import Problem
 from consensac.models.cameras.lens import OPTICS, Lens
+from consensac.models.cameras.choosing import chosen
+from consensac.models.cameras.intrinsics import pinhole_matrix
+from consensac.models.cameras.rigid import Rigid, initial_pose
 from consensac.models.cameras.reprojection import reprojection
 from consensac.models.solvers.p3p import solve_p3p
 from consensac.numerics.algebra import cofactors, cross, dot
@@ -27,7 +30,7 @@ _FLAT = 0.002  # the share of the points' variance that is across their plane
 
 
 @dataclass(frozen=True, eq=False)
-class Pose:
+class Pose(Rigid):
     """A camera's pose: the world's point X is `R X + t` in the camera's frame."""
 
     R: Array
@@ -38,6 +41,10 @@ class Pose:
         """Where the camera is in the world."""
         return -self.t @ self.R
 
+    def inverse(self) -> "Pose":
+        """From the camera's frame to the world's."""
+        return Pose(self.R.T.copy(), self.center)
+
 
 def pose_difference(pose: Pose, reference: Pose) -> Array:
     """The rotation vector of `R R0'`, then the shift of the centre, which unlike t's is the same for any origin."""
@@ -45,7 +52,7 @@ def pose_difference(pose: Pose, reference: Pose) -> Array:
 
 
 @callback
-def _move(pose: Array, constants: Array, step: Array, moved: Array) -> None:
+def move_pose(pose: Array, constants: Array, step: Array, moved: Array) -> None:
     put(moved, turned(head(pose, 9), head(step, 3)) + plus(head(pose, 12)[9:], head(step, 6)[3:]))
 
 
@@ -64,7 +71,7 @@ def _formulas(distorted: bool) -> Formulas:
         return cross(rotated, of_u) + of_u, cross(rotated, of_v) + of_v
 
     return Formulas(
-        solve_p3p, residual, jacobian, _move,
+        solve_p3p, residual, jacobian, move_pose,
         columns=5, size=12, step_size=6, constant_count=OPTICS[distorted].size, max_solutions=4,
     )  # fmt: skip
 
@@ -72,21 +79,46 @@ def _formulas(distorted: bool) -> Formulas:
 @routine
 def _rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
     """A flat target, tilted the other way, looks almost the same (Schweighofer and Pinz 2006)."""
-    mirrored = empty(problem.arena, np.float64, 1, 12)
-    return first(mirrored, _mirror(parameters, problem.fine, problem.squares(parameters), threshold, mirrored[0]))
+    mirrored, start = empty(problem.arena, np.float64, 1, len(parameters)), problem.dataset.layout[1, 0]
+    for index in range(12, len(parameters)):
+        mirrored[0, index] = parameters[index]
+    return first(mirrored, _mirror(parameters, problem.fine, start, problem.squares(parameters), threshold, mirrored[0]))
 
 
-class AbsolutePose(Model):
-    """`x ~ K (R X + t)`, with X in front of the camera. The residual is the reprojection distance in pixels."""
+class PoseModel(Model):
+    """What all models of an absolute pose share. The parameters begin with R and t, and the rows end with the point."""
 
     name = "camera pose"
-    sides = Side("x", 2, span=1, scale=None, measured=True), Side("X", 3, span=2)
     sample_size, freedom, residual_dimension = 3, 6, 2
     nature = Nature.MATCHES
     pitfalls = Pitfalls(rivals=_rivals, ambiguity=", as a small flat target allows")
 
-    def __init__(self, K: Any, distortion: Any = None) -> None:
-        self.lens = Lens(K, distortion)
+    def export(self, parameters: Array, frame: Frame) -> Pose:
+        R = parameters[:9].reshape(3, 3).copy()
+        return Pose(R, frame.scale[-1] * parameters[9:12] - R @ frame.centre[-3:])
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        R, t = initial_pose(model)
+        return np.append(R, (t + R @ frame.centre[-3:]) / frame.scale[-1])
+
+    def difference(self, model: Pose, reference: Pose) -> Array:
+        return pose_difference(model, reference)
+
+
+class AbsolutePose(PoseModel):
+    """`x ~ K (R X + t)`, with X in front of the camera. The residual is the reprojection distance in pixels.
+
+    The arguments are those of `find_absolute_pose`.
+    """
+
+    sides = Side("x", 2, span=1, scale=None, measured=True), Side("X", 3, span=2)
+
+    def __new__(cls, *cameras: Any, **options: Any) -> Any:
+        """Other cameras than pinholes, and priors, have models of their own."""
+        return (cls is AbsolutePose and chosen("absolute_pose_model", cameras, options)) or super().__new__(cls)
+
+    def __init__(self, K: Any, distortion: Any = None, *, camera: Any = None, up: Any = None) -> None:
+        self.lens = Lens(pinhole_matrix(K), distortion)
 
     @property
     def formulas(self) -> Formulas:  # type: ignore[override]
@@ -96,28 +128,18 @@ class AbsolutePose(Model):
         (x, X), lens = checked(self, arrays), self.lens
         return Dataset(self, [lens.rays(x), X], np.array(lens.constants(lens.focal, lens.distorted)), lens.focal)
 
-    def export(self, parameters: Array, frame: Frame) -> Pose:
-        R = parameters[:9].reshape(3, 3).copy()
-        return Pose(R, frame.scale[2] * parameters[9:] - R @ frame.centre[2:])
-
-    def restore(self, model: Pose, frame: Frame) -> Array:
-        return np.append(model.R, (np.ravel(model.t) + model.R @ frame.centre[2:]) / frame.scale[2])
-
-    def difference(self, model: Pose, reference: Pose) -> Array:
-        return pose_difference(model, reference)
-
 
 @routine
-def _mirror(pose: Floats, table: Table, squares: Squares, threshold: float, mirrored: Floats) -> bool:
+def _mirror(pose: Floats, table: Table, start: int, squares: Squares, threshold: float, mirrored: Floats) -> bool:
     """If the inliers are flat, reflect their normal in the line of sight to their centre."""
     sums, count = scratch(0.0, 4, 3), 0
     for row in range(min(len(squares), 1024)):
         if squares[row] <= threshold * threshold:
             count += 1
             for i in range(3):
-                sums[3, i] += table[2 + i, row]
+                sums[3, i] += table[start + i, row]
                 for j in range(3):
-                    sums[i, j] += table[2 + i, row] * table[2 + j, row]
+                    sums[i, j] += table[start + i, row] * table[start + j, row]
     centre = times(head(sums[3], 3), 1 / count)
     for i in range(3):
         put(sums[i], minus(head(sums[i], 3), times(head(sums[3], 3), centre[i])))

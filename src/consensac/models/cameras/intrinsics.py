@@ -10,14 +10,18 @@ import numpy as np
 from consensac.engine.arrays import as_numbers, as_points
 from consensac.errors import InputError
 from consensac.models.cameras.camera_models import PARAMETERS, stages_of
+from consensac.models.cameras.distortion import Distortion
 from consensac.models.cameras.lens import Lens
-from consensac.models.cameras.projections import flatten, lift
+from consensac.models.cameras.projections import DIVISION, flatten, lift
 from consensac.models.cameras.sightings import SIGHTING, dual
 from consensac.numerics.algebra import dot
 from consensac.numerics.kernel import kernel
 from consensac.numerics.lanes import WIDTH, sqrt
 from consensac.numerics.memory import Array, load_columns, padded, store
 from consensac.numerics.vectors import along, times
+
+
+_NO_POLYNOMIAL = (0.0,) * 6
 
 
 class Intrinsics:
@@ -37,13 +41,18 @@ class Intrinsics:
         values = as_numbers(params, "params")
         if values.ndim != 1 or not np.isfinite(values).all():
             raise InputError(f"params must be a list of finite numbers, not {params!r}")
-        self.model, self.params, self.size = model.upper(), tuple(map(float, values)), _checked_size(size)
+        self.model, self.params, self.size = model.upper(), tuple(map(float, values)), checked_size(size)
         K, self._distortion, self._projection = stages_of(self.model, self.params)
         self._sensor = Lens(K)
 
     @classmethod
-    def of(cls, camera: Any, name: str = "K") -> Intrinsics:
-        """From a `pycolmap.Camera`, a `poselib.Camera`, their dict or a 3x3 camera matrix, which keeps its skew."""
+    def of(cls, camera: Any, name: str = "K", distortion: Any = None) -> Intrinsics:
+        """From a `pycolmap.Camera`, a `poselib.Camera`, their dict or a 3x3 camera matrix, which keeps its skew.
+
+        A matrix may come with OpenCV's `distortion`.
+        """
+        if distortion is not None and _is_described(camera):
+            raise InputError(f"distortion= goes with a camera matrix, but {name} is a camera with a model of its own")
         if isinstance(camera, Intrinsics):
             return camera
         if hasattr(camera, "model_name") and hasattr(camera, "params"):
@@ -55,10 +64,16 @@ class Intrinsics:
             size = camera.get("width"), camera.get("height")  # both libraries write zeros for an unknown size
             model = camera["model"]  # in pycolmap's dict, a member of an enumeration
             return cls(model.name if hasattr(model, "name") else model, camera["params"], size if all(size) else None)
-        sensor = Lens(camera, name=name)
-        pinhole = cls("PINHOLE", [abs(sensor.fx), abs(sensor.fy), sensor.cx, sensor.cy])
-        pinhole._sensor = sensor  # COLMAP's params can hold neither skew nor a mirrored image
-        return pinhole
+        if type(camera).__name__ in ("Rig", "UnknownFocal"):
+            raise InputError(f"{name} must be one calibrated camera here, not {camera!r}")
+        # COLMAP's params can hold neither skew nor a mirrored image, so the stages are set directly.
+        made, sensor = cls.__new__(cls), Lens(camera, name=name)
+        made.model, made.size, made.params = "PINHOLE", None, (abs(sensor.fx), abs(sensor.fy), sensor.cx, sensor.cy)
+        made._sensor, made._distortion, made._projection = sensor, None, (DIVISION, 0.0, 0.0)
+        if distortion is not None and (lens := Lens(camera, distortion, name)).distorted:
+            made.model, made.params = "FULL_OPENCV", made.params + lens.coefficients[:8]
+            made._distortion = Distortion(lens.coefficients, _NO_POLYNOMIAL, False)
+        return made
 
     @property
     def K(self) -> Array:
@@ -103,7 +118,29 @@ class Intrinsics:
         return f"Intrinsics({self.model!r}, {list(self.params)}, size={self.size})"
 
 
-def _checked_size(size: Any) -> tuple[int, int] | None:
+def _is_described(camera: Any) -> bool:
+    """By a model's name and params, and not by a matrix."""
+    return type(camera) is not np.ndarray and (hasattr(camera, "params") or isinstance(camera, Mapping))
+
+
+def is_one_camera(cameras: Any) -> bool:
+    """And not a list of them."""
+    if _is_described(cameras) or not hasattr(cameras, "__len__"):
+        return True
+    return len(cameras) > 0 and not _is_described(cameras[0]) and np.ndim(cameras[0]) == 1
+
+
+def is_pinhole(camera: Any) -> bool:
+    """Whether `pinhole_matrix` says all there is to say of it."""
+    return Intrinsics.of(camera).model.endswith("PINHOLE") if _is_described(camera) else hasattr(camera, "__len__")
+
+
+def pinhole_matrix(camera: Any) -> Any:
+    """The matrix of a pinhole camera in any form. A matrix stays as it is, unchecked."""
+    return Intrinsics.of(camera).K if _is_described(camera) else camera
+
+
+def checked_size(size: Any) -> tuple[int, int] | None:
     if size is None:
         return None
     sides = as_numbers(size, "size")

@@ -101,10 +101,14 @@ class Lens:
 
 def lens_pair(K1: Any, K2: Any, distortion: Any) -> tuple[Lens, Lens]:
     """Two cameras' lenses. `K2` defaults to `K1`, and `distortion` is one set for both, or a pair."""
-    paired = (isinstance(distortion, list | tuple) or np.ndim(distortion) > 0) and len(distortion) == 2
-    first, second = distortion if paired else (distortion, distortion)
+    first, second = distortion_pair(distortion)
     lens = Lens(K1, first, "K1")
-    return lens, lens if K2 is None and not paired else Lens(K1 if K2 is None else K2, second, "K2")
+    return lens, lens if K2 is None and first is second else Lens(K1 if K2 is None else K2, second, "K2")
+
+
+def distortion_pair(distortion: Any) -> tuple[Any, Any]:
+    paired = (isinstance(distortion, list | tuple) or np.ndim(distortion) > 0) and len(distortion) == 2
+    return (distortion[0], distortion[1]) if paired else (distortion, distortion)
 
 
 def _checked_matrix(K: Any, name: str) -> tuple[float, float, float, float, float]:

@@ -6,15 +6,32 @@ inverse: how the ray moves with each coordinate of the pixel. Either pair is the
 In a rig, all three are in the rig's frame, and the centre of the camera follows them.
 """
 
+from typing import Any
+
 import numpy as np
 
+from consensac.engine.dataset import Side
+from consensac.engine.model import Model
+from consensac.errors import InputError
 from consensac.numerics.algebra import cross, dot
-from consensac.numerics.kernel import inline
+from consensac.numerics.kernel import inline, kernel
 from consensac.numerics.lanes import Vector
 from consensac.numerics.memory import Array
 from consensac.numerics.vectors import times
 
 SIGHTING, RIG_SIGHTING = 9, 12  # columns
+
+
+def sighting_side(name: str, span: int, columns: int = SIGHTING, measured: bool = False) -> Side:
+    """To the engine a sighting is its ray. Only the formulas read the rest."""
+    return Side(name, 3, span, None, measured, columns - 3)
+
+
+def paired(model: Model, arrays: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A model's two arrays as they came, since what a row must hold depends on its camera."""
+    if len(arrays) != 2:
+        raise InputError(f"{model.name} takes two arrays, but {len(arrays)} were given")
+    return arrays
 
 
 @inline
@@ -37,7 +54,19 @@ def sightings_of_bearings(bearings: Array) -> Array:
 
 def mounted(sightings: Array, camera_from_rig: Array) -> Array:
     """One camera's sightings as the rig's. The mount is a 3x4 or 4x4 matrix."""
-    R, t = camera_from_rig[:3, :3], camera_from_rig[:3, 3]
-    rows = np.empty((len(sightings), RIG_SIGHTING))
-    rows[:, :SIGHTING], rows[:, SIGHTING:] = sightings @ np.kron(np.eye(3), R), -t @ R
-    return rows
+    table = np.empty((RIG_SIGHTING, len(sightings)))
+    mount(sightings, camera_from_rig, np.arange(len(sightings)), table)
+    return table.T
+
+
+@kernel
+def mount(sightings: Array, pose: Array, rows: Array, table: Array) -> None:
+    """The same, into these rows of a table of columns."""
+    for axis in range(3):
+        a, b, c = pose[0, axis], pose[1, axis], pose[2, axis]
+        centre = -(a * pose[0, 3] + b * pose[1, 3] + c * pose[2, 3])
+        for i in range(len(rows)):
+            row = np.uint64(rows[i])
+            for j in range(0, SIGHTING, 3):
+                table[j + axis, row] = a * sightings[i, j] + b * sightings[i, j + 1] + c * sightings[i, j + 2]
+            table[SIGHTING + axis, row] = centre

@@ -24,10 +24,16 @@ def tangent_error(sighting: Vector, point: Vector) -> Vector:
 
 
 @inline
-def _pose_derivatives(sighting: Vector, turned: Vector, point: Vector) -> Vector:
+def tangent_gradients(sighting: Vector, point: Vector) -> Vector:
+    """Of the error's two parts, by the point."""
     ray, (u, v) = sighting[0:3], tangent_error(sighting, point)
     inverse = 1 / dot(ray, point)
-    of_u, of_v = times(along(sighting[3:6], ray, -u), inverse), times(along(sighting[6:9], ray, -v), inverse)
+    return times(along(sighting[3:6], ray, -u), inverse), times(along(sighting[6:9], ray, -v), inverse)
+
+
+@inline
+def _pose_derivatives(sighting: Vector, turned: Vector, point: Vector) -> Vector:
+    of_u, of_v = tangent_gradients(sighting, point)
     return cross(turned, of_u) + of_u, cross(turned, of_v) + of_v
 
 

@@ -7,7 +7,7 @@ focal lengths in that unit. The first constant is the squared parallax to forgiv
 from consensac.models.solvers.focal_lengths import first_focal, second_focal, shared_focal
 from consensac.models.solvers.motion import keep_oriented, lift_points, put_motion
 from consensac.models.solvers.six_point import first_focal_matrices, shared_focal_matrices
-from consensac.models.two_view.fundamental import Fundamental
+from consensac.models.two_view.fundamental import Fundamental, solve_parallax
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Lanes, Vector, bits, splat, sqrt
 from consensac.numerics.memory import Array, head, put, scratch
@@ -59,6 +59,22 @@ def solve_two_focals(sample: Array, constants: Array, solutions: Array) -> int:
         put(solutions[count, 12:], (first, second))
         count += _put_calibrated(solutions[count], matrices[index], first, second, matches, constants[0])
     return count
+
+
+@callback
+def solve_focals_by_parallax(sample: Array, constants: Array, solutions: Array) -> int:
+    """Two rows off a plane, whose homography is the last nine constants. The solution has one focal length or two."""
+    zero = splat(sample[0, 0], 0)
+    matches, matrices = scratch(zero, 2, 6), scratch(zero, 1, 12)
+    lift_points(sample, zero + 1, matches)
+    if not keep_oriented(matches, matrices, solve_parallax(sample, constants[-9:], matrices)):
+        return 0
+    F = head(matrices[0], 9)
+    first = second = shared_focal(F)
+    if solutions.shape[1] > 13:
+        first, second = second_focal(transposed(F)), second_focal(F)
+    solutions[0, 12], solutions[0, -1] = first, second
+    return _put_calibrated(solutions[0], matrices[0], first, second, matches, constants[0])
 
 
 @inline

@@ -17,13 +17,14 @@ from consensac.numerics.so3 import mapped
 from consensac.numerics.vectors import along, minus, point_at, times
 
 _SECOND_CENTRE = RIG_SIGHTING + SIGHTING
+_SAME_BASELINE = 1e-16  # a squared difference, over the rig's size, that is mere rounding
 
 
 @callback
 def solve_rig_motion(sample: Array, constants: Array, solutions: Array) -> int:
     """Six rows of two rig sightings give up to ten solutions, each R and t. The first constant is as in `motion`.
 
-    There are none unless the first five rows share both cameras and the sixth does not.
+    There are none unless the first five rows share both cameras. If the sixth says nothing of the scale, that is one.
     """
     usable = splat(sample[0, 0], 0) == 0
     for i in range(1, 5):
@@ -37,7 +38,7 @@ def solve_rig_motion(sample: Array, constants: Array, solutions: Array) -> int:
         R, direction = head(solutions[index], 9), point_at(solutions, index, 9)
         turned, ray = mapped(R, point_at(sample, 5, 0)), point_at(sample, 5, RIG_SIGHTING)
         normal, offset = cross(turned, ray), minus(mapped(R, first), second)
-        scale = -dot(offset, normal) / dot(direction, normal)
+        scale = where(dot(offset, offset) > _SAME_BASELINE, -dot(offset, normal) / dot(direction, normal), 1)
         valid = usable & (scale > 0) & rays_meet(turned, ray, along(offset, direction, scale), constants[0])
         if bits(valid):
             mounts = minus(mapped(R, point_at(sample, 0, SIGHTING)), point_at(sample, 0, _SECOND_CENTRE))

@@ -94,7 +94,7 @@ def _move(F: Array, constants: Array, step: Array, moved: Array) -> None:
 
 
 @callback
-def _solve_parallax(sample: Array, H: Array, solutions: Array) -> int:
+def solve_parallax(sample: Array, H: Array, solutions: Array) -> int:
     """The lines from `H x1` to `x2` meet at the epipole e, and `F = [e]x H`."""
     plane = head(H, 9)
     epipole = cross(_parallax_line(plane, head(sample[0], 4)), _parallax_line(plane, head(sample[1], 4)))
@@ -147,6 +147,6 @@ class Fundamental(Model):
 class PlaneAndParallax(Fundamental):
     """F from a known homography, which is its constants, and two matches off the plane."""
 
-    formulas = replace(Fundamental.formulas, solve=_solve_parallax, max_solutions=1)
+    formulas = replace(Fundamental.formulas, solve=solve_parallax, max_solutions=1)
     sample_size = 2
     pitfalls = Pitfalls()

@@ -8,6 +8,7 @@ from consensac.engine.arrays import as_numbers, as_points
 from consensac.errors import InputError
 from consensac.models.cameras.intrinsics import Intrinsics
 from consensac.numerics.memory import Array
+from consensac.public import public
 
 _ROUNDING = 1e-12  # singular values that are this close, over the middle one, are equal
 
@@ -20,6 +21,7 @@ class PlanarMotion(NamedTuple):
     normal: Array  # of unit length; NaN, and t zero, if the camera only turned
 
 
+@public
 def homography_motions(H: Any, K1: Any, K2: Any = None, x1: Any = None) -> list[PlanarMotion]:
     """Decompose `K2^-1 H K1 = R + t normal'` (Ma, Soatto, Kosecka and Sastry 2004, section 5.3).
 

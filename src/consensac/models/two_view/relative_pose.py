@@ -14,12 +14,16 @@ from consensac.engine.problem import Problem
 from consensac.models.cameras.lens import OPTICS, lens_pair
 from consensac.models.solvers.motion import flow, in_front, solve_direction, solve_motion
 from consensac.models.two_view.epipolar import sampson, sampson_jacobian
-from consensac.models.two_view.planar_motion import face_forward, twin_motions
+from consensac.models.two_view.planar_motion import motion_routines, nearness_on_planes
 from consensac.models.two_view.rotation import Rotation
 from consensac.numerics.algebra import cross, dot
-from consensac.numerics.kernel import callback, inline
+from consensac.numerics.kernel import Kernel, callback, inline
 from consensac.numerics.lanes import Vector, where
-from consensac.numerics.least_squares import inverse_trace
+from consensac.models.cameras.choosing import chosen
+from consensac.models.cameras.intrinsics import pinhole_matrix
+from consensac.models.cameras.rigid import Rigid, initial_pose
+from consensac.models.precision import VAGUE, deviation
+from consensac.errors import InputError
 from consensac.numerics.memory import Array, head, put, scratch
 from consensac.numerics.routines import routine
 from consensac.numerics.so3 import (
@@ -34,13 +38,12 @@ from consensac.numerics.words import Floats
 
 # Noise can put a far point beyond infinity. So much parallax the wrong way is forgiven, whichever is less.
 _FORGIVEN_PIXELS, _FORGIVEN_RADIANS = 3.0, 0.005
-_VAGUE = 5.0  # degrees: three such deviations reach a clearly different motion
-_ONLY_TURNS = "a rotation explains the matches: the camera did not move or only turned, so t is unknown"
+ONLY_TURNS = "a rotation explains the matches: the camera did not move or only turned, so t is unknown"
 
 
 @dataclass(frozen=True, eq=False)
-class Motion:
-    """From the first camera's frame to the second's: `X2 = R X1 + t`, with t of unit length."""
+class Motion(Rigid):
+    """From the first camera's frame to the second's: `X2 = R X1 + t`, with t of unit length unless it is a rig's."""
 
     R: Array
     t: Array
@@ -50,6 +53,15 @@ class Motion:
         """The essential matrix `[t]x R`."""
         x, y, z = self.t.tolist()
         return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]) @ self.R
+
+    def inverse(self) -> "Motion":
+        """From the second camera's frame to the first's."""
+        return Motion(self.R.T.copy(), -self.t @ self.R)
+
+
+def forgiven_parallax(*focals: float) -> float:
+    """Its square, for cameras of these focal lengths."""
+    return min(_FORGIVEN_PIXELS / min(focals), _FORGIVEN_RADIANS) ** 2
 
 
 @inline
@@ -61,8 +73,15 @@ def _tangents(t: Vector) -> Vector:
     return (1 + sign * t[0] * t[0] * a, sign * b, -sign * t[0]), (b, sign + t[1] * t[1] * a, -t[1])
 
 
+@inline
+def along_tangents(by_t: Vector, t: Vector) -> Vector:
+    """The derivatives along a step's last two entries, from those by t."""
+    first, second = _tangents(t)
+    return dot(by_t, first), dot(by_t, second)
+
+
 @callback
-def _move(pose: Array, constants: Array, step: Array, moved: Array) -> None:
+def move_motion(pose: Array, constants: Array, step: Array, moved: Array) -> None:
     t = head(pose, 12)[9:]
     first, second = _tangents(t)
     t = plus(t, plus(times(first, step[3]), times(second, step[4])))
@@ -94,23 +113,29 @@ def _formulas(distorted: bool) -> Formulas:
     def jacobian(pose: Vector, constants: Vector, row: Vector) -> Vector:
         signed, factor, motion = distance(pose, constants, row)
         G, t = times_transposed(sampson_jacobian(row, motion, signed, factor), pose), pose[9:]  # by the entries of E R'
-        by_t, (first, second) = (G[7] - G[5], G[2] - G[6], G[3] - G[1]), _tangents(t)
-        return ((*minus(mapped(G, t), times(t, G[0] + G[4] + G[8])), dot(by_t, first), dot(by_t, second)),)
+        by_t = G[7] - G[5], G[2] - G[6], G[3] - G[1]
+        return (minus(mapped(G, t), times(t, G[0] + G[4] + G[8])) + along_tangents(by_t, t),)
 
     return Formulas(
-        solve_motion, residual, jacobian, _move,
+        solve_motion, residual, jacobian, move_motion,
         columns=4, size=12, step_size=5, constant_count=2 * second_lens - 1, max_solutions=10,
     )  # fmt: skip
 
 
 @routine
 def _vagueness(problem: Problem, parameters: Floats, threshold: float) -> float:
-    """The deviation of t, in degrees. Along a valley that long, the covariance says little, and other minima hide."""
-    kind, table, system = problem.kind, problem.fine, scratch(0.0, 21)
-    kind.linearize(parameters, problem.constants, table, table.shape[1], threshold, 0.0, system)
-    variance = system[-1] / max(problem.measure(parameters, threshold)[1] - kind.freedom, 1)
-    deviation = math.degrees(math.sqrt(variance * inverse_trace(system, 5, 3)))
-    return 0.0 if deviation < _VAGUE else deviation
+    """The deviation of t, in degrees."""
+    angle = deviation(problem, parameters, threshold, 3, 0.0)
+    return 0.0 if angle < VAGUE else math.degrees(angle)
+
+
+def motion_pitfalls(nearness: Kernel, submodel: Submodel) -> Pitfalls:
+    """For the rows that `nearness` reads, as in `motion_routines`."""
+    orient, rivals = motion_routines(nearness)
+    return Pitfalls(
+        (submodel,), orient=orient, rivals=rivals, ambiguity=", as a flat scene or a narrow view allows",
+        degeneracy=_vagueness, degenerate="too little parallax, or too narrow a view: t is uncertain by {:.0f} degrees",
+    )  # fmt: skip
 
 
 @routine
@@ -120,16 +145,41 @@ def _second_lens(problem: Problem) -> tuple[Floats, float]:
     return constants[len(constants) // 2 : -1], constants[-1]
 
 
-class RelativePose(Model):
-    """`X2 = R X1 + t`, with points in front of both cameras. The residual is the Sampson distance in pixels."""
+class MotionModel(Model):
+    """What all models of a relative pose share. The parameters begin with R and t."""
 
     name = "relative pose"
-    sides = Side("x1", 2, span=2, scale=None), Side("x2", 2, span=2, scale=None)
     sample_size, freedom, residual_dimension = 5, 5, 1
     nature = Nature.MATCHES
 
-    def __init__(self, K1: Any, K2: Any = None, distortion: Any = None) -> None:
-        self.lenses = lens_pair(K1, K2, distortion)
+    def export(self, parameters: Array, frame: Frame) -> Motion:
+        return Motion(parameters[:9].reshape(3, 3).copy(), parameters[9:].copy())
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        R, t = initial_pose(model)
+        if not t.any():
+            raise InputError("initial has a t of zero, which gives the motion no direction")
+        return np.append(R, t / math.hypot(*t))
+
+    def difference(self, model: Motion, reference: Motion) -> Array:
+        """The rotation vector of `R R0'`, then `t - t0`."""
+        return np.concatenate([rotation_vector(model.R @ reference.R.T), model.t - reference.t])
+
+
+class RelativePose(MotionModel):
+    """`X2 = R X1 + t`, with points in front of both cameras. The residual is the Sampson distance in pixels.
+
+    The arguments are those of `find_relative_pose`.
+    """
+
+    sides = Side("x1", 2, span=2, scale=None), Side("x2", 2, span=2, scale=None)
+
+    def __new__(cls, *cameras: Any, **options: Any) -> Any:
+        """Other cameras than pinholes, and priors, have models of their own."""
+        return (cls is RelativePose and chosen("relative_pose_model", cameras, options)) or super().__new__(cls)
+
+    def __init__(self, K1: Any, K2: Any = None, distortion: Any = None, *, camera: Any = None, up: Any = None) -> None:
+        self.lenses = lens_pair(pinhole_matrix(K1), pinhole_matrix(K2), distortion)
         self._distorted = self.lenses[0].distorted or self.lenses[1].distorted
 
     @property
@@ -138,25 +188,15 @@ class RelativePose(Model):
 
     def load(self, *arrays: Any) -> Dataset:
         (x1, x2), (first, second) = checked(self, arrays), self.lenses
-        forgiven = min(_FORGIVEN_PIXELS / min(first.focal, second.focal), _FORGIVEN_RADIANS)
+        forgiven = forgiven_parallax(first.focal, second.focal)
         lenses = first.constants(second.focal, self._distorted) + second.constants(second.focal, self._distorted)
-        constants = np.array([forgiven**2, *lenses, math.hypot(1, second.focal / first.focal)])
+        constants = np.array([forgiven, *lenses, math.hypot(1, second.focal / first.focal)])
         return Dataset(self, [first.rays(x1), second.rays(x2)], constants, second.focal)
-
-    def export(self, parameters: Array, frame: Frame) -> Motion:
-        return Motion(parameters[:9].reshape(3, 3).copy(), parameters[9:].copy())
-
-    def difference(self, model: Motion, reference: Motion) -> Array:
-        """The rotation vector of `R R0'`, then `t - t0`."""
-        return np.concatenate([rotation_vector(model.R @ reference.R.T), model.t - reference.t])
 
     @property
     def pitfalls(self) -> Pitfalls:  # type: ignore[override]
-        return Pitfalls(
-            (Submodel(_Turn(self._distorted), 2, _ONLY_TURNS, _KnownRotation(self._distorted), _second_lens),),
-            orient=face_forward, rivals=twin_motions, ambiguity=", as a flat scene or a narrow view allows",
-            degeneracy=_vagueness, degenerate="too little parallax, or too narrow a view: t is uncertain by {:.0f} degrees",
-        )  # fmt: skip
+        turn = Submodel(_Turn(self._distorted), 2, ONLY_TURNS, _KnownRotation(self._distorted), _second_lens)
+        return motion_pitfalls(nearness_on_planes, turn)
 
 
 class _Turn(Rotation):

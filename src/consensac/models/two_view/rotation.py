@@ -9,6 +9,9 @@ from consensac.engine.dataset import Dataset, Frame, Nature, Side
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model, checked
 from consensac.models.cameras.lens import OPTICS, lens_pair
+from consensac.models.cameras.choosing import chosen
+from consensac.models.cameras.intrinsics import pinhole_matrix
+from consensac.models.cameras.rigid import initial_rotation
 from consensac.models.cameras.reprojection import reprojection
 from consensac.numerics.algebra import cross
 from consensac.numerics.kernel import callback, inline
@@ -32,7 +35,7 @@ def _solve(sample: Array, constants: Array, solutions: Array) -> int:
 
 
 @callback
-def _move(R: Array, constants: Array, step: Array, moved: Array) -> None:
+def move_rotation(R: Array, constants: Array, step: Array, moved: Array) -> None:
     put(moved, turned(head(R, 9), head(step, 3)))
 
 
@@ -51,20 +54,42 @@ def _formulas(distorted: bool) -> Formulas:
         return cross(ray, of_u), cross(ray, of_v)
 
     return Formulas(
-        _solve, residual, jacobian, _move, columns=4, size=9, step_size=3, constant_count=OPTICS[distorted].size
+        _solve, residual, jacobian, move_rotation, columns=4, size=9, step_size=3, constant_count=OPTICS[distorted].size
     )
 
 
-class Rotation(Model):
-    """`x2 ~ K2 R K1^-1 x1`. The residual is the transfer distance in image 2, in pixels."""
+class RotationModel(Model):
+    """What the models of a calibrated camera's rotation share."""
 
     name = "rotation"
-    sides = Side("x1", 2, span=1, scale=None), Side("x2", 2, scale=None)
     sample_size, freedom, residual_dimension = 2, 3, 2
     nature = Nature.MATCHES
 
+    def export(self, parameters: Array, frame: Frame) -> Array:
+        return parameters.reshape(3, 3).copy()
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        return initial_rotation(model).ravel()
+
+    def difference(self, model: Array, reference: Array) -> Array:
+        """The rotation vector of `R R0'`."""
+        return rotation_vector(model @ reference.T)
+
+
+class Rotation(RotationModel):
+    """`x2 ~ K2 R K1^-1 x1`. The residual is the transfer distance in image 2, in pixels.
+
+    The arguments are those of `find_rotation`.
+    """
+
+    sides = Side("x1", 2, span=1, scale=None), Side("x2", 2, scale=None)
+
+    def __new__(cls, *cameras: Any, **options: Any) -> Any:
+        """Other cameras than pinholes have models of their own."""
+        return (cls is Rotation and chosen("rotation_model", cameras, options)) or super().__new__(cls)
+
     def __init__(self, K1: Any, K2: Any = None, distortion: Any = None) -> None:
-        self.lenses = lens_pair(K1, K2, distortion)
+        self.lenses = lens_pair(pinhole_matrix(K1), pinhole_matrix(K2), distortion)
         self._distorted = self.lenses[1].distorted
 
     @property
@@ -75,10 +100,3 @@ class Rotation(Model):
         (x1, x2), (first, second) = checked(self, arrays), self.lenses
         constants = np.array(second.constants(second.focal, self._distorted))
         return Dataset(self, [first.rays(x1), second.rays(x2)], constants, second.focal)
-
-    def export(self, parameters: Array, frame: Frame) -> Array:
-        return parameters.reshape(3, 3).copy()
-
-    def difference(self, model: Array, reference: Array) -> Array:
-        """The rotation vector of `R R0'`."""
-        return rotation_vector(model @ reference.T)

@@ -29,32 +29,34 @@ def _distance(R: Vector, baseline: Vector, first: Vector, second: Vector) -> Vec
 
 
 @inline
-def _residual(R: Vector, baseline: Vector, first: Vector, second: Vector, forgiven: float) -> Lanes:
+def facing_distance(R: Vector, baseline: Vector, first: Vector, second: Vector, forgiven: float) -> Lanes:
     in_front = rays_meet(mapped(R, first), second, baseline, forgiven)
     return where(in_front, _distance(R, baseline, first, second)[0], np.nan)
 
 
 @inline
-def _derivatives(R: Vector, baseline: Vector, first: Vector, second: Vector) -> Vector:
-    """By the rotation, and by the baseline. The divisor's change enters as the rays' corrections."""
+def sampson_derivatives(R: Vector, baseline: Vector, first: Vector, second: Vector) -> Vector:
+    """By the rotation, by the baseline, and by each ray's z. The divisor's change enters as the rays' corrections."""
     distance, factor, gradient = _distance(R, baseline, first, second)
     u1, v1 = times(gradient[:2], -distance * factor)
     u2, v2 = times(gradient[2:], -distance * factor)
     turned, corrected = mapped(R, first), mapped(R, along(along(first[0:3], first[3:6], u1), first[6:9], v1))
     correction = along(times(second[3:6], u2), second[6:9], v2)
     by_turn = plus(cross(corrected, cross(second, baseline)), cross(turned, cross(correction, baseline)))
-    return times(by_turn, factor), times(plus(cross(corrected, second), cross(turned, correction)), factor)
+    by_depths = dot(plus(second, correction), cross(baseline, transposed(R)[6:9])), cross(baseline, corrected)[2]
+    by_shift = plus(cross(corrected, second), cross(turned, correction))
+    return times(by_turn, factor), times(by_shift, factor), times(by_depths, factor)
 
 
 @inline
 def motion_residual(pose: Vector, constants: Vector, row: Vector) -> Vector:
-    return (_residual(pose[:9], pose[9:], row[:SIGHTING], row[SIGHTING:], constants[0]),)
+    return (facing_distance(pose[:9], pose[9:], row[:SIGHTING], row[SIGHTING:], constants[0]),)
 
 
 @inline
 def motion_jacobian(pose: Vector, constants: Vector, row: Vector) -> Vector:
     """Six entries for five degrees of freedom: a shift along t changes nothing."""
-    by_turn, by_shift = _derivatives(pose[:9], pose[9:], row[:SIGHTING], row[SIGHTING:])
+    by_turn, by_shift, _ = sampson_derivatives(pose[:9], pose[9:], row[:SIGHTING], row[SIGHTING:])
     return (by_turn + by_shift,)
 
 
@@ -69,11 +71,11 @@ def _between_cameras(pose: Vector, row: Vector) -> Vector:
 @inline
 def rig_motion_residual(pose: Vector, constants: Vector, row: Vector) -> Vector:
     first, second, _, baseline = _between_cameras(pose, row)
-    return (_residual(pose[:9], baseline, first, second, constants[0]),)
+    return (facing_distance(pose[:9], baseline, first, second, constants[0]),)
 
 
 @inline
 def rig_motion_jacobian(pose: Vector, constants: Vector, row: Vector) -> Vector:
     first, second, lever, baseline = _between_cameras(pose, row)
-    by_turn, by_shift = _derivatives(pose[:9], baseline, first, second)
+    by_turn, by_shift, _ = sampson_derivatives(pose[:9], baseline, first, second)
     return (plus(by_turn, cross(lever, by_shift)) + by_shift,)

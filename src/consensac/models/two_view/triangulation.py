@@ -4,14 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consensac.engine.arrays import as_numbers, as_points
+from consensac.engine.arrays import as_points
 from consensac.errors import InputError
-from consensac.models.cameras.intrinsics import Intrinsics
+from consensac.models.camera_choice import camera_pair
+from consensac.models.cameras.bearings import sight
+from consensac.public import public
+from consensac.models.cameras.rigid import pose_matrix
 from consensac.models.cameras.sightings import mounted
 from consensac.numerics.memory import Array
 
 _CORRECTIONS = 2  # Lindstrom's number: a third changes nothing that noise would not hide
-_ORTHONORMAL = 1e-3  # lets in a rotation that was printed with four digits
 
 
 class Triangulation(NamedTuple):
@@ -23,18 +25,18 @@ class Triangulation(NamedTuple):
     in_front: Array  # of both cameras
 
 
-def triangulate(x1: Any, x2: Any, pose1: Any, pose2: Any, K1: Any, K2: Any = None) -> Triangulation:
+@public
+def triangulate(x1: Any, x2: Any, pose1: Any, pose2: Any, K1: Any = None, K2: Any = None, *, distortion: Any = None) -> Triangulation:
     """The points that reproject closest to matches, for any cameras (after Lindstrom 2010, "Triangulation made easy").
 
     Each match takes the shortest step in pixels that makes its rays meet. A pose takes the world to the camera: it is
-    a 3x4 or 4x4 matrix, or has `.R` and `.t`. `K2` defaults to `K1`.
+    a 3x4 or 4x4 matrix, or has `.R` and `.t`. The cameras are as in `find_relative_pose`, and must be calibrated.
     """
-    x1, x2 = as_points(x1, "x1", 2), as_points(x2, "x2", 2)
+    cameras, poses = camera_pair(K1, K2, distortion), (pose_matrix(pose1, "pose1"), pose_matrix(pose2, "pose2"))
+    x1, x2 = sight(cameras[0], x1, "x1", 1.0, True), sight(cameras[1], x2, "x2", 1.0, True)
     if len(x1) != len(x2):
         raise InputError(f"x1 has {len(x1)} rows, but x2 has {len(x2)}")
-    cameras = Intrinsics.of(K1, "K1"), Intrinsics.of(K1 if K2 is None else K2, "K2")
-    poses = pose_matrix(pose1, "pose1"), pose_matrix(pose2, "pose2")
-    views = [mounted(c.sightings(x, inverse=True), pose) for c, x, pose in zip(cameras, (x1, x2), poses, strict=True)]
+    views = [mounted(x1, poses[0]), mounted(x2, poses[1])]
     vectors = np.stack(views).reshape(2, len(x1), 4, 3)  # for each view and match: ray, two derivatives, centre
     centres = vectors[:, :, 3]
     baseline = centres[1] - centres[0]
@@ -46,17 +48,6 @@ def triangulate(x1: Any, x2: Any, pose1: Any, pose2: Any, K1: Any, K2: Any = Non
         points = (centres + depths[..., None] * [first, second]).mean(0)
     angles = np.degrees(np.arctan2(np.sqrt(square), np.vecdot(first, second)))
     return Triangulation(points, angles, errors, (depths > 0).all(0))
-
-
-def pose_matrix(pose: Any, name: str) -> Array:
-    """A checked `[R | t]`, from a 3x4 or 4x4 matrix, or from anything with `.R` and `.t`."""
-    matrix = as_numbers(np.column_stack([pose.R, pose.t]) if hasattr(pose, "R") else pose, name)
-    if matrix.shape not in ((3, 4), (4, 4)) or not np.isfinite(matrix).all():
-        raise InputError(f"{name} must be a finite 3x4 or 4x4 matrix, or have .R and .t; its shape is {matrix.shape}")
-    R = matrix[:3, :3].astype(np.float64)
-    if np.abs(R @ R.T - np.eye(3)).max() > _ORTHONORMAL or np.linalg.det(R) < 0:
-        raise InputError(f"{name} must be [R | t] with a rotation R: does it include the camera matrix?")
-    return matrix[:3].astype(np.float64)
 
 
 def _meeting_rays(detected: Array, derivatives: Array, baseline: Array) -> tuple[Array, Array]:
