@@ -11,7 +11,7 @@ from numba import types
 from consensac.engine.formulas import Formulas
 from consensac.numerics.calls import caller
 from consensac.numerics.eigen import LEAST_EIGENVECTOR, least_eigenvector
-from consensac.numerics.kernel import callback, inline
+from consensac.numerics.kernel import Kernel, callback, inline
 from consensac.numerics.lanes import (
     WIDTH,
     Lanes,
@@ -128,7 +128,7 @@ def _measure_loop(formulas: Formulas) -> Callable[..., Any]:
 def _linearize_loop(formulas: Formulas) -> Callable[..., Any]:
     residual, jacobian, normals = formulas.residual, formulas.jacobian, formulas.normals or _no_normals
     size, constant_count, columns = formulas.size, formulas.constant_count, formulas.columns
-    step_size = formulas.step_size
+    step_size, add_prior = formulas.step_size, _prior_adder(formulas.prior, formulas.step_size)
     entries = (step_size + 1) * (step_size + 2) // 2
 
     def linearize(
@@ -137,22 +137,43 @@ def _linearize_loop(formulas: Formulas) -> Callable[..., Any]:
         """The normal equations under the loss `r^2 / (1 + softness (r / threshold)^2)`, flat past the threshold."""
         model, fixed = head(parameters, size), head(constants, constant_count)
         limit = threshold * threshold
-        cost = splat(table, 0)
+        cost = held = splat(table, 0)
         sums = scratch(cost, entries)
         for start in range(0, rows, WIDTH):
             row = load_columns(table, start, columns)
             components, derivatives = residual(model, fixed, row), jacobian(model, fixed, row)
             square = minimum(squared_length(components), limit)
             damper = 1 / (1 + square * (softness / limit))
-            cost += square * damper
+            cost, held = cost + square * damper, held + where(square < limit, len(components), 0)
             for index in range(len(components)):
                 add_outer(sums, damper * damper, masked(square < limit, (*derivatives[index], components[index])))
         for index in range(entries):
             system[index] = total(sums[index])
         _forbid(normals(model, fixed), system, step_size)
-        return total(cost)
+        return total(cost) + add_prior(model, fixed, system, total(held))
 
     return linearize
+
+
+def _prior_adder(prior: Kernel, size: int) -> Kernel:
+    """Make a function that adds a Gaussian prior to the normal equations of so many errors, and returns its cost."""
+
+    def add_prior(parameters: Vector, constants: Vector, system: Array, errors: float) -> float:
+        pairs, variance, cost = prior(parameters, constants), system[-1] / max(errors, 1.0), 0.0
+        for index, (distance, deviation) in enumerate(pairs):
+            entry, weight = size - len(pairs) + index, variance / (deviation * deviation)
+            system[entry * (entry + 3) // 2] += weight
+            system[size * (size + 1) // 2 + entry] += weight * distance
+            cost += weight * distance * distance
+        system[-1] += cost
+        return cost
+
+    return inline(add_prior) if prior else _no_prior
+
+
+@inline
+def _no_prior(parameters: Vector, constants: Vector, system: Array, errors: float) -> float:
+    return 0.0
 
 
 def _moments_loop(formulas: Formulas) -> Callable[..., Any]:

@@ -32,6 +32,8 @@ class Formulas:
         `(problem, parameters, threshold, gaussian)`, and finds the squared residuals in `problem.buffer`.
     regroup(problem, samples, key)
         An optional routine that changes drawn samples in place, where the solver needs rows of some pattern.
+    prior(parameters, constants) -> pairs
+        Optional, for each of a step's last entries: its signed distance from a guess, and the deviation of that.
     intercept
         In regression, the parameter that shifts every residual one for one.
     measure, linearize
@@ -53,6 +55,7 @@ class Formulas:
     reframe: Kernel = None
     symmetric: tuple["Formulas", Kernel] | None = None
     regroup: Kernel = None
+    prior: Kernel = None
     intercept: int | None = None
     measure: Kernel = None
     linearize: Kernel = None

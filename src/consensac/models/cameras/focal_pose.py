@@ -19,7 +19,7 @@ from consensac.models.cameras.absolute_pose import AbsolutePose, PoseModel, move
 from consensac.models.cameras.camera import Calibration
 from consensac.models.cameras.intrinsics import Intrinsics
 from consensac.models.cameras.reprojection import reprojection
-from consensac.models.cameras.unknown_focal import UnknownFocal, zoomed
+from consensac.models.cameras.unknown_focal import UnknownFocal, from_guess, zoomed
 from consensac.models.precision import vagueness
 from consensac.models.solvers.p4pf import solve_p4pf
 from consensac.models.solvers.p5pfr import solve_p5pfr
@@ -93,13 +93,18 @@ def _radial_jacobian(pose: Vector, constants: Vector, row: Vector) -> Vector:
     return (*cross(turned, of_u), *of_u, u * by_k, u), (*cross(turned, of_v), *of_v, v * by_k, v)
 
 
+@inline
+def _prior(pose: Vector, constants: Vector) -> Vector:
+    return (from_guess(pose[12], 1.0),)
+
+
 @routine
 def _vague_focal(problem: Problem, parameters: Floats, threshold: float) -> float:
     return vagueness(problem, parameters, threshold, problem.kind.step_size - 1, 1.0)
 
 
 class FocalPose(PoseModel):
-    formulas = Formulas(solve_p4pf, _residual, _jacobian, _move, columns=5, size=13, step_size=7, max_solutions=8)
+    formulas = Formulas(solve_p4pf, _residual, _jacobian, _move, columns=5, size=13, step_size=7, max_solutions=8, prior=_prior)
     sides = AbsolutePose.sides
     sample_size, freedom = 4, 7
     pitfalls = PoseModel.pitfalls._replace(
@@ -131,7 +136,7 @@ class FocalPose(PoseModel):
 
 class RadialPose(FocalPose):
     formulas = Formulas(
-        solve_p5pfr, _radial_residual, _radial_jacobian, _move, columns=5, size=14, step_size=8, max_solutions=4
+        solve_p5pfr, _radial_residual, _radial_jacobian, _move, columns=5, size=14, step_size=8, max_solutions=4, prior=_prior
     )
     sample_size, freedom = 5, 8
 

@@ -13,6 +13,7 @@ from consensac.numerics.kernel import inline
 from consensac.numerics.memory import Array
 
 _USUAL = 1.2  # focal length, over the image's longer side: COLMAP's guess
+_DOUBT = 0.5  # of the logarithm of a guess: two deviations reach from a wide lens to a portrait lens
 
 
 class UnknownFocal:
@@ -52,6 +53,12 @@ class UnknownFocal:
     def __repr__(self) -> str:
         point = tuple(self.principal_point.tolist())
         return f"UnknownFocal({point}, size={self.size}, guess={self.guess}, radial={self.radial})"
+
+
+@inline
+def from_guess(focal: float, guess: float) -> tuple[float, float]:
+    """A pair of a `prior`."""
+    return math.log(focal / guess), _DOUBT
 
 
 @inline

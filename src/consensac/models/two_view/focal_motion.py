@@ -68,7 +68,7 @@ def _formulas(focals: Focals) -> Formulas:
     }[focals]  # fmt: skip
     return Formulas(
         solve, residual, jacobian, _move, columns=focals.columns, size=12 + focals.count, step_size=5 + focals.count,
-        constant_count=3, max_solutions=solutions,
+        constant_count=3, max_solutions=solutions, prior=focals.prior,
     )  # fmt: skip
 
 

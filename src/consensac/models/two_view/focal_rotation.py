@@ -78,7 +78,8 @@ def _formulas(focals: Focals) -> Formulas:
     }[focals]  # fmt: skip
     return Formulas(
         solve, residual, jacobian, _move,
-        columns=focals.columns, size=9 + focals.count, step_size=3 + focals.count, max_solutions=solutions,
+        columns=focals.columns, size=9 + focals.count, step_size=3 + focals.count,
+        constant_count=3, max_solutions=solutions, prior=focals.prior,
     )  # fmt: skip
 
 

@@ -16,7 +16,7 @@ from consensac.engine.model import Model
 from consensac.models.cameras.bearings import sight
 from consensac.models.cameras.intrinsics import Intrinsics
 from consensac.models.cameras.sightings import SIGHTING, dual, paired, sighting_side
-from consensac.models.cameras.unknown_focal import UnknownFocal
+from consensac.models.cameras.unknown_focal import UnknownFocal, from_guess
 from consensac.models.two_view.relative_pose import forgiven_parallax
 from consensac.numerics.kernel import Kernel, inline
 from consensac.numerics.lanes import Lanes, Vector
@@ -28,6 +28,8 @@ class Focals(NamedTuple):
 
     second(focals, row), target(focals, row) -> the second view's inverse sighting, and its sighting
     gather(by_first, by_second) -> the derivatives by the unknown ones, from those by each view's
+    prior
+        As in `Formulas`, for parameters that end with the unknown ones.
     """
 
     count: int
@@ -35,6 +37,7 @@ class Focals(NamedTuple):
     second: Kernel
     target: Kernel
     gather: Kernel
+    prior: Kernel
 
 
 @inline
@@ -80,9 +83,19 @@ def _by_both(first: Lanes, second: Lanes) -> Vector:
     return first, second
 
 
-SHARED = Focals(1, 4, _unknown_second, _unknown_target, _by_shared)
-FIRST = Focals(1, 2 + SIGHTING, _known_second, _known_target, _by_first)
-BOTH = Focals(2, 4, _unknown_second, _unknown_target, _by_both)
+@inline
+def _one_prior(parameters: Vector, constants: Vector) -> Vector:
+    return (from_guess(parameters[-1], constants[1]),)
+
+
+@inline
+def _two_priors(parameters: Vector, constants: Vector) -> Vector:
+    return from_guess(parameters[-2], constants[1]), from_guess(parameters[-1], constants[2])
+
+
+SHARED = Focals(1, 4, _unknown_second, _unknown_target, _by_shared, _one_prior)
+FIRST = Focals(1, 2 + SIGHTING, _known_second, _known_target, _by_first, _one_prior)
+BOTH = Focals(2, 4, _unknown_second, _unknown_target, _by_both, _two_priors)
 
 
 def unknown_focals(first: Any, second: Any) -> Focals:
