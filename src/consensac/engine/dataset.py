@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from ctypes import addressof
 from enum import Enum, auto
 from functools import cache
 from typing import Any, Literal, NamedTuple
@@ -11,16 +12,17 @@ import numpy as np
 from consensac.errors import InputError
 from consensac.numerics.arena import first
 from consensac.numerics.kernel import inline
-from consensac.numerics.lanes import WIDTH, bits, maximum, splat, total, where
+from consensac.numerics.lanes import WIDTH, bits, lane, maximum, splat, total, where
 from consensac.numerics.memory import Array, float_bits, load, padded, scratch, store
 from consensac.numerics.records import record
 from consensac.numerics.routines import routine
-from consensac.numerics.words import Floats, Record, Rows, RowTable, Table
+from consensac.numerics.words import Floats, Record, Rows, RowTable, Table, fill
 
 NO_CONSTANTS = np.empty(0)
 _PICKS = 48  # rows that fix the centre and the scale
-_MEDIAN_PICKS, _GRID_PICKS = 11, 6
+_GRID_PICKS = _PICKS // WIDTH
 _FINEST_GRID = 1e-3  # over the spread: data on a finer one pass for continuous
+_ROUNDER = 1.5 * 2**52  # adding this leaves no fraction
 _ABSURD = 1e30  # times the spread: such a row counts as not finite, since its squares could overflow
 _WILD = 2.0**12  # a squared distance this far above the typical one takes no part in the scale
 
@@ -32,6 +34,9 @@ class Nature(Enum):
     POINTS = auto()  # in space, where neighbours tend to share a model
     RESPONSES = auto()  # to predictors: repeats count, and a band as wide as the data is still a model
     OTHER = auto()
+
+
+_POINTS, _CONTIGUOUS = Nature.POINTS, ((8,), (0,))
 
 
 class Side(NamedTuple):
@@ -76,6 +81,7 @@ class Dataset(Record):
     spread: float  # of the measured side, normalized, along one axis
     grid: float  # the step that the measured side is rounded to, or zero
     constrained: bool  # by `accept`
+    abandoned: bool  # nobody waits for the fit any more
     work: int  # since Python last had a turn
     table: Table
     layout: RowTable
@@ -87,17 +93,20 @@ class Dataset(Record):
     def __init__(
         self, model: Any, arrays: list[Array], constants: Array = NO_CONSTANTS, magnification: float = 1.0
     ) -> None:
-        count, start = len(arrays[0]), 0
-        layout, columns, measured = _layout(model.sides, model.nature is Nature.POINTS)
+        count, start, (layout, columns, measured) = len(arrays[0]), 0, _layout(model.sides, model.nature is _POINTS)
         table, facts = np.empty((columns, padded(count))), np.empty((4, columns))
-        for side, array in zip(model.sides, arrays, strict=True):
+        for array in arrays:
             if len(array) != count:
-                raise InputError(f"{model.sides[0].name} has {count} rows, but {side.name} has {len(array)}")
-            table[start : (start := start + side.width + side.carried), :count] = array.T
-        super().__init__(count, measured, magnification)
-        self.model, self.frame = model, Frame(facts[0], facts[1])
-        vars(self).update(table=table, layout=layout, facts=facts, constants=constants)
-        _load(self, table, layout, facts, constants)
+                name = next(side.name for side, other in zip(model.sides, arrays, strict=True) if other is array)
+                raise InputError(f"{model.sides[0].name} has {count} rows, but {name} has {len(array)}")
+            table[start : (start := start + array.shape[1]), :count] = array.T
+        if start != columns or constants.dtype != np.float64 or constants.strides not in _CONTIGUOUS:
+            raise TypeError(f"the {model.name} needs {columns} columns, and a contiguous array of float64 constants")
+        fill(self, id(self), count, measured, magnification)
+        self.__dict__ = {
+            "model": model, "frame": Frame(facts[0], facts[1]), "table": table, "facts": facts, "constants": constants
+        }  # fmt: skip
+        _load.unchecked((addressof(self), table, layout, facts, constants))  # type: ignore[attr-defined]
 
     def weigh(self, sigma: Array) -> None:
         """Add a column by which to multiply the residuals, which are then in units of each row's `sigma`."""
@@ -129,13 +138,13 @@ def _layout(sides: tuple[Side, ...], points: bool) -> tuple[Array, int, int]:
 @routine
 def _load(dataset: Dataset, table: Table, layout: RowTable, facts: Table, constants: Floats) -> None:
     dataset.table, dataset.layout, dataset.facts, dataset.constants = table, layout, facts, constants
-    dataset.finite_count = _normalize(table, dataset.count, layout, facts)
+    dataset.finite_count = _normalize(table, dataset.count, dataset.measured, layout, facts)
     dataset.unit *= facts[1, dataset.measured]
     dataset.spread, dataset.grid = facts[2, dataset.measured], facts[3, dataset.measured]
 
 
 @routine
-def _normalize(table: Table, count: int, layout: RowTable, facts: Table) -> int:
+def _normalize(table: Table, count: int, measured: int, layout: RowTable, facts: Table) -> int:
     """Normalize in place; note each column's centre, scale, spread and grid; count the finite rows."""
     columns, length = table.shape
     for row in range(count, length):
@@ -145,14 +154,17 @@ def _normalize(table: Table, count: int, layout: RowTable, facts: Table) -> int:
         facts[0, column], facts[1, column], facts[2, column], facts[3, column] = 0.0, 1.0, 1.0, 0.0
     picks = scratch(0, _PICKS)
     picked, stride, wait = 0, finite // _PICKS + 1, 0
-    for row in range(count):
+    for row in range(0, count, stride if finite == count else 1):
         if table[0, row] == table[0, row]:
             if wait == 0:
                 picks[picked] = row
-                picked, wait = picked + 1, stride
+                picked, wait = picked + 1, 1 if finite == count else stride
             wait -= 1
     for side in range(len(layout)):
         _locate(table, first(picks, picked), layout[side, 0], layout[side, 1], facts)
+        if layout[side, 0] == measured:
+            grid = _grid(table, first(picks, picked), measured, layout[side, 1], facts[2, measured])
+            facts[3, measured] = max(grid, facts[3, measured])
     for side in range(len(layout)):
         squares, members = 0.0, 0
         for other in range(len(layout)):
@@ -190,49 +202,64 @@ def _spread_nan(table: Table, limit: float) -> int:
 @routine
 def _locate(table: Table, picks: Rows, start: int, stop: int, facts: Table) -> None:
     """A side's mean and spread, leaving out rows far from its median."""
-    squares = scratch(0.0, _PICKS)
-    stride, magnitude = len(picks) // _MEDIAN_PICKS + 1, 0.0
-    for column in range(start, stop):
-        median, least_imbalance = 0.0, _PICKS
-        for i in range(0, len(picks), stride):
-            value, imbalance = table[column, picks[i]], 0
-            for j in range(0, len(picks), stride):
-                imbalance += (table[column, picks[j]] > value) - (table[column, picks[j]] < value)
-            if abs(imbalance) < least_imbalance:
-                median, least_imbalance = value, abs(imbalance)
+    values, squares, magnitude = scratch(np.nan, stop - start, _PICKS), scratch(0.0, _PICKS), 0.0
+    for column in range(len(values)):
+        for i in range(len(picks)):
+            values[column, np.uint64(i)] = table[start + column, np.uint64(picks[np.uint64(i)])]
+        median = _rough_median(values[column], len(picks))
         magnitude = max(magnitude, abs(median))
-        for i in range(len(picks)):
-            squares[i] += (table[column, picks[i]] - median) ** 2
+        for i in range(0, _PICKS, WIDTH):
+            offsets = load(values[column], i) - median
+            store(squares, i, load(squares, i) + offsets * offsets)
     exponents, apart = 0, 0
-    for square in squares:
+    for square in first(squares, len(picks)):
         exponents, apart = exponents + (float_bits(square) >> 52), apart + (square > 0)
-    limit = math.ldexp(_WILD, exponents // max(apart, 1) - 1023)
-    variance = 0.0
+    limit, scatter = math.ldexp(_WILD, exponents // max(apart, 1) - 1023), splat(table, 0)
+    for column in range(len(values)):
+        sums = kept = splat(table, 0)
+        for i in range(0, _PICKS, WIDTH):
+            tame = load(squares, i) <= limit
+            sums, kept = sums + where(tame, load(values[column], i), 0), kept + where(tame, 1, 0)
+        facts[0, start + column] = mean = total(sums) / max(total(kept), 1.0)
+        for i in range(0, _PICKS, WIDTH):
+            offsets = where(load(squares, i) <= limit, load(values[column], i) - mean, 0)
+            scatter += offsets * offsets * (1 / max(total(kept), 1.0))
     for column in range(start, stop):
-        mean, kept = 0.0, 0
-        for i in range(len(picks)):
-            if squares[i] <= limit:
-                mean, kept = mean + table[column, picks[i]], kept + 1
-        facts[0, column] = mean = mean / max(kept, 1)
-        for i in range(len(picks)):
-            if squares[i] <= limit:
-                variance += (table[column, picks[i]] - mean) ** 2 / kept
-    spread, grid = math.sqrt(variance / (stop - start)), np.inf
-    # Outliers need not be on the grid, so each few rows are tried by themselves.
-    for begin in range(0, len(picks) - _GRID_PICKS + 1, _GRID_PICKS):
-        step = 0.0
-        for column in range(start, stop):
-            for i in range(begin + 1, begin + _GRID_PICKS):
-                if not 0 < step < _FINEST_GRID * spread:
-                    step = _common_step(step, abs(table[column, picks[i]] - table[column, picks[i - 1]]), spread)
-        grid = min(grid, step) if step >= _FINEST_GRID * spread else grid
-    for column in range(start, stop):
-        facts[2, column], facts[3, column] = spread, max(grid if grid < np.inf else 0.0, 1e-14 * magnitude)
+        facts[2, column], facts[3, column] = math.sqrt(total(scatter) / (stop - start)), 1e-14 * magnitude
 
 
 @inline
-def _common_step(a: float, b: float, spread: float) -> float:
-    """Euclid's algorithm, on numbers that are multiples of a step to within rounding."""
-    while b > 1e-3 * _FINEST_GRID * spread:
-        a, b = b, abs(a - b * np.rint(a / b))
-    return a
+def _rough_median(values: Array, count: int) -> float:
+    """Of one set of lanes' worth, evenly picked."""
+    some, stride, imbalances = scratch(np.nan, WIDTH), (count - 1) // WIDTH + 1, splat(values, 0)
+    for i in range(WIDTH):
+        some[i] = values[i * stride]
+    for i in range(WIDTH):
+        imbalances += where(load(some, 0) < some[i], 1, 0) - where(load(some, 0) > some[i], 1, 0)
+    median, least = 0.0, np.inf
+    for i in range(WIDTH):
+        if abs(lane(imbalances, i)) < least and some[i] == some[i]:
+            median, least = some[i], abs(lane(imbalances, i))
+    return median
+
+
+@routine
+def _grid(table: Table, picks: Rows, start: int, stop: int, spread: float) -> float:
+    """The step that a side's values are rounded to, or zero. Outliers need not be, so each lane tries a few rows."""
+    gaps, step, finest = scratch(0.0, WIDTH), splat(table, 0), _FINEST_GRID * spread
+    for column in range(start, stop):
+        for offset in range(1, _GRID_PICKS):
+            for group in range(len(picks) // _GRID_PICKS):
+                place = group * _GRID_PICKS + offset
+                gaps[group] = abs(table[column, picks[place]] - table[column, picks[place - 1]])
+            # Euclid's algorithm, on numbers that are multiples of a step to within rounding.
+            rest = where((step > 0) & (step < finest), 0, load(gaps, 0))
+            while bits(rest > 1e-3 * finest):
+                going, whole = rest > 1e-3 * finest, step / rest + _ROUNDER - _ROUNDER
+                step, rest = where(going, rest, step), where(going, abs(step - rest * whole), 0)
+        if not bits((step == 0) | (step >= finest)):
+            return 0.0
+    grid = np.inf
+    for group in range(WIDTH):
+        grid = min(grid, lane(step, group)) if lane(step, group) >= finest else grid
+    return grid if grid < np.inf else 0.0

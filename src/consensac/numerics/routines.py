@@ -23,7 +23,7 @@ from numba.core.typeconv import Conversion
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model, typeof_impl
 
-from consensac.numerics.calls import address, emit_call
+from consensac.numerics.calls import address, compile_for, emit_call
 from consensac.numerics.kernel import Kernel, callback, kernel
 from consensac.numerics.words import (
     Record,
@@ -143,6 +143,14 @@ class Routine(Typed):
         for place in records:
             values[place] = address_of(values[place])
         return decode(iter(enter(self.cell, tuple(values))), arguments[0])
+
+    @cached_property
+    def unchecked(self) -> Callable[[tuple[Any, ...]], Any]:
+        """The same call at a tenth of the cost. It takes a tuple of all the arguments, with addresses for records.
+
+        Nothing checks the arrays' types, and the result is left as words.
+        """
+        return partial(next(iter(self._entrance[0].overloads.values())).entry_point, self.cell)
 
     @cached_property
     def _entrance(self) -> tuple[Any, list[int], Any]:
@@ -305,13 +313,14 @@ def _entrance(signature: Any) -> Kernel:
         return call_routine(cell, arguments)
 
     compiled = kernel(enter)
-    compiled.compile((types.int64, given))
+    compile_for(compiled, (types.int64, given))
     compiled.disable_compile()
     return compiled
 
 
 # None is a record at the address zero.
 lower_cast(types.none, RecordType)(lambda *_: _POINTER(None))
+lower_cast(RecordType, RecordType)(lambda context, builder, source, target, value: value)
 lower_constant(RecordType)(lambda *_: _POINTER(None))
 
 
