@@ -8,6 +8,7 @@ from . import vision as vision
 from .api.batch import find_batch as find_batch
 from .api.cameras import find_absolute_pose as find_absolute_pose
 from .api.cameras import find_camera as find_camera
+from .api.cameras import find_point as find_point
 from .api.cameras import find_relative_pose as find_relative_pose
 from .api.cameras import find_rotation as find_rotation
 from .api.find import find as find

@@ -4,11 +4,12 @@ from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
-from consensac.api.find import find
+from consensac.api.find import fit_model
 from consensac.api.fit import Fit
 from consensac.api.options import Keywords, public_fit
 from consensac.models.cameras.absolute_pose import AbsolutePose, Pose
 from consensac.models.cameras.camera import Calibration, Camera
+from consensac.models.cameras.point import Point
 from consensac.models.two_view.relative_pose import Motion, RelativePose
 from consensac.models.two_view.rotation import Rotation
 from consensac.numerics.memory import Array
@@ -42,12 +43,19 @@ def find_relative_pose(
     >>> cs.find_relative_pose(x1, x2, np.diag([800, 800, 1])).model.t.round(6) + 0
     array([-1.,  0.,  0.])
     """
-    return find(RelativePose(K1, K2, distortion, **_given(camera, up)), x1, x2, **keywords)
+    return fit_model(RelativePose(K1, K2, distortion, **_given(camera, up)), (x1, x2), keywords)
 
 
 @public_fit
 def find_absolute_pose(
-    x: ArrayLike, X: ArrayLike, K: Any = None, *, distortion: ArrayLike | None = None, camera: Any = None, up: ArrayLike | None = None, **keywords: Unpack[Keywords]
+    x: ArrayLike,
+    X: ArrayLike,
+    K: Any = None,
+    *,
+    distortion: ArrayLike | None = None,
+    camera: Any = None,
+    up: ArrayLike | None = None,
+    **keywords: Unpack[Keywords],
 ) -> Fit[Pose]:
     """The pose with `x ~ K (R X + t)`, from `(N, 2)` pixels and `(N, 3)` points: `.R`, `.t` and `.center`.
 
@@ -67,7 +75,7 @@ def find_absolute_pose(
     >>> cs.find_absolute_pose(x, X, np.diag([800, 800, 1])).model.t.round(6) + 0
     array([0., 0., 6.])
     """
-    return find(AbsolutePose(K, distortion, **_given(camera, up)), x, X, **keywords)
+    return fit_model(AbsolutePose(K, distortion, **_given(camera, up)), (x, X), keywords)
 
 
 @public_fit
@@ -86,7 +94,7 @@ def find_rotation(
     distance in image 2. The covariance is of a rotation vector. The cameras are as in `find_relative_pose`, without
     rigs. With an `UnknownFocal`, the model has `.R`, `.K1` and `.K2`.
     """
-    return find(Rotation(K1, K2, distortion), x1, x2, **keywords)
+    return fit_model(Rotation(K1, K2, distortion), (x1, x2), keywords)
 
 
 @public_fit
@@ -96,7 +104,19 @@ def find_camera(x: ArrayLike, X: ArrayLike, **keywords: Unpack[Keywords]) -> Fit
     The residual is the reprojection distance. The covariance is of fx, skew, cx, fy, cy, a rotation vector
     and the centre. Points on one plane do not determine a camera, and give "degenerate".
     """
-    return find(Camera(), x, X, **keywords)
+    return fit_model(Camera(), (x, X), keywords)
+
+
+@public_fit
+def find_point(
+    x: ArrayLike, poses: Any, K: Any = None, *, distortion: ArrayLike | None = None, **keywords: Unpack[Keywords]
+) -> Fit[Array]:
+    """The point that a track of `(N, 2)` pixels shows, from each one's pose: a 3x4 or 4x4 matrix, or `.R` and `.t`.
+
+    `K` is one calibrated camera, a list with each row's, or None for bearing vectors. The residual is the
+    reprojection distance, and the covariance is of the point. Two views confirm nothing: use `triangulate` for those.
+    """
+    return fit_model(Point(K, distortion), (x, poses), keywords)
 
 
 def _given(camera: Any, up: Any) -> dict[str, Any]:

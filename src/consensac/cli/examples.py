@@ -1,5 +1,6 @@
 """A small generated problem for each model, on which `consensac warmup` runs it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,27 @@ def example(kind: str, dimensions: int = 2, inliers: int = INLIERS) -> dict[str,
     spoilt += random.normal(0, 5e-4 * np.max(high - low), spoilt.shape)
     spoilt[inliers:] = random.uniform(low, high, spoilt[inliers:].shape)
     return arrays
+
+
+def camera_examples() -> Iterator[tuple[Any, tuple[Any, ...]]]:
+    """Each model that other cameras than a matrix, or a prior, call for; and its arrays."""
+    import consensac as cs
+    from consensac.models.two_view.ray_homography import RayHomography
+
+    seen, moved, turned = (tuple(example(kind).values())[:2] for kind in ("absolute-pose", "relative-pose", "rotation"))
+    lens, unknown = cs.Intrinsics("SIMPLE_RADIAL", [800, 320, 240, 1e-4]), cs.UnknownFocal(K[:2, 2])
+    rig, index, up = cs.Rig([K], [np.eye(4)]), np.zeros(ROWS, int), [[0, 1, 0]] * 2
+    for camera in lens, unknown, cs.UnknownFocal(K[:2, 2], radial=True):
+        yield cs.models.AbsolutePose(camera), seen
+    for cameras in (lens,), (unknown,), (unknown, lens), (unknown, unknown):
+        yield cs.models.Rotation(*cameras), turned
+        yield from ((cs.models.RelativePose(*cameras), arrays) for arrays in (moved, turned))
+    yield cs.models.AbsolutePose(K, up=up), seen
+    yield cs.models.RelativePose(K, up=up), moved
+    yield cs.models.AbsolutePose(rig, camera=index), seen
+    yield cs.models.RelativePose(rig, camera=(index, index)), moved
+    yield RayHomography(lens, lens), turned
+    yield cs.models.Point(K), (seen[0], [np.column_stack([np.eye(3), point @ R.T + T]) for point in seen[1]])
 
 
 def _exact(kind: str, dimensions: int, random: np.random.Generator) -> dict[str, Any]:

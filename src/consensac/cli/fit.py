@@ -51,6 +51,12 @@ def fit(
     K2: SecondCamera = None,
     distortion: Annotated[Text, option("Lens distortion, in OpenCV's order.", "K1,K2,P1,P2,...")] = None,
     distortion2: Annotated[Text, option("The second camera's, if it differs.", "K1,K2,P1,P2,...")] = None,
+    camera: Annotated[Text, option("In place of --K: one of COLMAP's camera models.", "MODEL,PARAMS")] = None,
+    camera2: Annotated[Text, option("The second camera, if it differs.", "MODEL,PARAMS")] = None,
+    unknown_focal: Annotated[
+        bool, option("Estimate the focal length; --K is then a guess.", None, "--unknown-focal")
+    ] = False,
+    principal_point: Annotated[Text, option("For --unknown-focal, where there is no --K.", "CX,CY")] = None,
     normal: Annotated[Text, option("Only planes that face this way or the opposite.", "X,Y,Z")] = None,
     ground: Annotated[Text, option("The lowest large plane, where this direction is up.", "X,Y,Z")] = None,
     parallel_to: Annotated[Text, option("Only planes along this direction, such as walls.", "X,Y,Z")] = None,

@@ -38,8 +38,8 @@ CLOUD = Rows(POINTS_3D, arrays=1)
 ANY_POINTS = Rows(POINTS_3D + POINTS_2D, arrays=1)
 OBSERVATIONS = Rows((), second_array=-1)
 
-ONE_CAMERA = ("K", "distortion")
-TWO_CAMERAS = ("K", "K2", "distortion", "distortion2")
+ONE_CAMERA = ("K", "distortion", "camera", "unknown_focal", "principal_point")
+TWO_CAMERAS = (*ONE_CAMERA, "K2", "distortion2", "camera2")
 
 MODELS: dict[str, Entry] = {
     "homography": Entry("Homography", IMAGE_MATCHES),

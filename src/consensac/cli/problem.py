@@ -94,11 +94,23 @@ def _cameras(request: Request, table: Table) -> dict[str, Any]:
 
     (K1, K2), (first, second) = both("K"), both("distortion")
     if K1 is None:
-        raise InputError(f"{table.source}: {request.model} needs the intrinsics: pass --K fx,fy,cx,cy")
+        ways = "--principal-point cx,cy" if request.unknown_focal else "--K fx,fy,cx,cy or --camera MODEL,params"
+        raise InputError(f"{table.source}: {request.model} needs the intrinsics: pass {ways}")
+    if request.unknown_focal:  # two matrices that are equal stand for one camera
+        K1, K2 = _guess(K1), None if K2 is None or np.array_equal(K1, K2) else _guess(K2)
+    # A camera that is described by an option replaces the file's distortion along with its matrix.
+    first, second = None if request.camera else first, None if request.camera2 else second
     if "K2" not in request.entry.options:
         return {"K": K1, "distortion": first}
-    distortion = first if second is None else (np.zeros_like(second) if first is None else first, second)
+    distortion = first if second is None and not request.camera2 else (first, second)
     return {"K1": K1, "K2": K2, "distortion": distortion}
+
+
+def _guess(K: Any) -> Any:
+    if isinstance(K, consensac.UnknownFocal):
+        return K
+    camera = consensac.Intrinsics.of(K)
+    return consensac.UnknownFocal(camera.K[:2, 2], guess=camera.focal)
 
 
 def _sampling(
@@ -112,6 +124,8 @@ def _sampling(
 
         ratio = values(request.ratio or table.find("ratio"))
         K1, K2, network = cameras.get("K1"), cameras.get("K2"), load_guide(request.network)
+        if not (isinstance(K1, np.ndarray) and isinstance(K2, np.ndarray | None)):
+            K1 = K2 = None  # the network then takes the pixels as uncalibrated
         return {"sampling_weights": guide(arrays[0], arrays[1], ratio, K1, K2, network=network)}
     if request.ratio is not None:
         return {"quality": -values(request.ratio)}

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+import consensac
 from consensac.cli.model_table import MODELS, Entry
 from consensac.errors import InputError
 from consensac.io.reading import read_table
@@ -46,6 +47,10 @@ class Request:
     K2: str | None = None
     distortion: str | None = None
     distortion2: str | None = None
+    camera: str | None = None
+    camera2: str | None = None
+    unknown_focal: bool = False
+    principal_point: str | None = None
     normal: str | None = None
     ground: str | None = None
     parallel_to: str | None = None
@@ -68,9 +73,15 @@ class Request:
             ("quality", "weights", "guided"),
             ("normal", "ground", "parallel_to"),
             ("ground", "multiple"),
+            ("K", "camera", "principal_point"),
+            ("K2", "camera2"),
+            ("camera", "distortion", "unknown_focal"),
+            ("camera2", "distortion2", "unknown_focal"),
         ):
             if len(given := [_flag(option) for option in rivals if self._given(option)]) > 1:
                 raise InputError(f"give only one of {' and '.join(given)}")
+        if self.principal_point and not self.unknown_focal:
+            raise InputError("--principal-point is for --unknown-focal")
         if self.network and not self.guided:
             raise InputError("--network is for --guided")
         if self.max_angle is not None and not (self.normal or self.ground or self.parallel_to):
@@ -98,11 +109,18 @@ class Request:
         return keywords
 
     @cached_property
-    def camera_values(self) -> dict[str, np.ndarray]:
+    def camera_values(self) -> dict[str, Any]:
         """The intrinsics and distortions that were given as options."""
-        values = {name: parse_intrinsics(name, getattr(self, name)) for name in ("K", "K2") if self._given(name)}
+        values: dict[str, Any] = {
+            name: parse_intrinsics(name, getattr(self, name)) for name in ("K", "K2") if self._given(name)
+        }
         for name in filter(self._given, ("distortion", "distortion2")):
             values[name] = np.array(parse_numbers(name, getattr(self, name)))
+        for name, matrix in ("camera", "K"), ("camera2", "K2"):
+            if self._given(name):
+                values[matrix] = parse_camera(name, getattr(self, name))
+        if self.principal_point:
+            values["K"] = consensac.UnknownFocal(parse_numbers("principal_point", self.principal_point, (2,)))
         return values
 
     def _given(self, option: str) -> bool:
@@ -130,6 +148,13 @@ def parse_tilt(degrees: float) -> float:
     if not 0 < degrees <= 90:
         raise InputError(f"--max-angle is in degrees, above 0 and at most 90, not {degrees:g}")
     return math.radians(degrees)
+
+
+def parse_camera(option: str, text: str) -> Any:
+    model, comma, params = text.partition(",")
+    if not comma:
+        raise InputError(f"{_flag(option)} takes a model and its params, such as SIMPLE_RADIAL,800,320,240,-0.1")
+    return consensac.Intrinsics(model.strip(), parse_numbers(option, params))
 
 
 def parse_intrinsics(option: str, text: str) -> np.ndarray:

@@ -22,7 +22,9 @@ DEGENERATE_DATA = {"fundamental": "homography", "relative-pose": "rotation"}
 def warmup(
     models: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[MODEL]...", help="Models as in `consensac fit`, or shapes; all if none is named."),
+        typer.Argument(
+            metavar="[MODEL]...", help="Models as in `consensac fit`, cameras or shapes; all if none is named."
+        ),
     ] = None,
     methods: Annotated[str, typer.Option(metavar="A,B,...", help="The presets that you will use.")] = "default",
 ) -> None:
@@ -31,16 +33,26 @@ def warmup(
     from consensac.cli.request import Request
 
     presets = [resolve_method(name) for name in methods.split(",")]
-    names = models or [*MODELS, "shapes"]
-    requests = {name: Request(name) for name in names if name != "shapes"}
+    names = models or [*MODELS, "cameras", "shapes"]
+    requests = {name: Request(name) for name in names if name not in ("cameras", "shapes")}
     for name in names:
         start = time.perf_counter()
         if name in requests:
             for arrays in _datasets(name):
                 _exercise(requests[name], arrays, presets)
+        elif name == "cameras":
+            _exercise_cameras(presets)
         else:
             _exercise_shapes()
         print(f"{name:14}{time.perf_counter() - start:5.1f} s", flush=True)
+
+
+def _exercise_cameras(methods: list[Any]) -> None:
+    """Other cameras than a matrix, and priors."""
+    from consensac.cli.examples import camera_examples
+
+    for model, arrays in camera_examples():
+        _exercise_model(model, arrays, methods)
 
 
 def _exercise_shapes() -> None:
@@ -84,11 +96,19 @@ def _exercise(request: "Request", arrays: dict[str, Any], methods: list[Any]) ->
         with suppress(MissingExtraError):
             make_problem(replace(request, guided=True), table)
     problem = make_problem(request, table)
-    fit = partial(consensac.find, problem.model, *problem.arrays, max_samples=2000)
-    ranks = np.linspace(1, 0.1, len(problem.arrays[0]))
-    threshold = fit().threshold
+    _exercise_model(problem.model, problem.arrays, methods)
+    consensac.find_multiple(problem.model, *problem.arrays, max_samples=2000)
+
+
+def _exercise_model(model: Any, arrays: tuple[Any, ...], methods: list[Any]) -> None:
+    import numpy as np
+
+    import consensac
+
+    fit = partial(consensac.find, model, *arrays, max_samples=2000)
+    ranks, first = np.linspace(1, 0.1, len(arrays[0])), fit()
+    threshold = fit(initial=first.model).threshold
     for method in methods:
         for keywords in ({}, {"threshold": threshold}, {"quality": ranks}, {"sampling_weights": ranks}):
             with suppress(InputError):  # Not every method takes every keyword.
                 _ = fit(method=method, **keywords).covariance
-    consensac.find_multiple(problem.model, *problem.arrays, max_samples=2000)

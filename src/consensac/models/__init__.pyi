@@ -1,5 +1,6 @@
 from .cameras.absolute_pose import AbsolutePose as AbsolutePose
 from .cameras.camera import Camera as Camera
+from .cameras.point import Point as Point
 from .protocol import Dataset as Dataset
 from .protocol import Formulas as Formulas
 from .protocol import Frame as Frame

@@ -1,12 +1,28 @@
 """What models given by a matrix of homogeneous coordinates have in common."""
 
+from typing import Any
+
 import numpy as np
 
+from consensac.engine.arrays import as_numbers
 from consensac.engine.dataset import Frame
+from consensac.errors import InputError
 from consensac.numerics.algebra import rescale
 from consensac.numerics.kernel import callback, inline, kernel
 from consensac.numerics.lanes import Vector
 from consensac.numerics.memory import Array
+
+
+def initial_matrix(model: Any, rows: int, columns: int) -> Array:
+    matrix = as_numbers(model, "initial")
+    if matrix.shape != (rows, columns) or not np.isfinite(matrix).all():
+        raise InputError(f"initial must be a finite {rows}x{columns} matrix, not {model!r}")
+    return matrix.astype(np.float64)
+
+
+def on_sphere(matrix: Array) -> Array:
+    """The entries at unit norm, with the sign that gives the data's centre a positive depth."""
+    return matrix.ravel() / np.copysign(np.linalg.norm(matrix), matrix[-1, -1])
 
 
 def normalizer(frame: Frame, start: int, width: int) -> Array:

@@ -38,6 +38,8 @@ def find_multiple(
     Instances(2 with [40, 30] rows, 0 outliers)
     """
     options = Options(**keywords)
+    if options.initial is not None:
+        raise InputError("find_multiple takes no initial model: it searches for every instance afresh")
     most = math.inf if max_instances is None else _positive(max_instances, "max_instances")
     least = _positive(min_inliers, "min_inliers")
     deadline = options.deadline()

@@ -10,11 +10,11 @@ from consensac.engine.dataset import Dataset, Frame, Nature, Side
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model, Pitfalls, checked
 from consensac.engine.problem import Problem
-from consensac.models.cameras.lens import OPTICS, Lens
 from consensac.models.cameras.choosing import chosen
 from consensac.models.cameras.intrinsics import pinhole_matrix
-from consensac.models.cameras.rigid import Rigid, initial_pose
+from consensac.models.cameras.lens import OPTICS, Lens
 from consensac.models.cameras.reprojection import reprojection
+from consensac.models.cameras.rigid import Rigid, initial_pose
 from consensac.models.solvers.p3p import solve_p3p
 from consensac.numerics.algebra import cofactors, cross, dot
 from consensac.numerics.arena import empty, first
@@ -82,7 +82,9 @@ def _rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
     mirrored, start = empty(problem.arena, np.float64, 1, len(parameters)), problem.dataset.layout[1, 0]
     for index in range(12, len(parameters)):
         mirrored[0, index] = parameters[index]
-    return first(mirrored, _mirror(parameters, problem.fine, start, problem.squares(parameters), threshold, mirrored[0]))
+    return first(
+        mirrored, _mirror(parameters, problem.fine, start, problem.squares(parameters), threshold, mirrored[0])
+    )
 
 
 class PoseModel(Model):

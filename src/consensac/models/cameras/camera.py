@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model, Pitfalls
 from consensac.engine.problem import Problem
 from consensac.models.cameras.absolute_pose import Pose, pose_difference
-from consensac.models.projective import denormalizer, move_on_sphere, radial
+from consensac.models.projective import denormalizer, initial_matrix, move_on_sphere, normalizer, on_sphere, radial
 from consensac.models.reframing import reframe_camera
 from consensac.numerics.algebra import dot, null_space
 from consensac.numerics.kernel import callback, inline
@@ -129,6 +130,10 @@ class Camera(Model):
             t = np.array([(P[0, 3] - K[0, 1] * y - K[0, 2] * z) / K[0, 0], y, z])
             K = denormalizer(frame, 0, 2) @ (K / K[2, 2])
             return Calibration(R, frame.scale[2] * t - R @ frame.centre[2:], K + 0.0)
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        P = initial_matrix(getattr(model, "P", model), 3, 4)
+        return on_sphere(normalizer(frame, 0, 2) @ P @ denormalizer(frame, 2, 3))
 
     def difference(self, model: Calibration, reference: Calibration) -> Array:
         """The changes of fx, skew, cx, fy and cy; the rotation vector of `R R0'`; and the shift of the centre."""

@@ -14,7 +14,6 @@ from consensac.engine.dataset import Dataset, Frame
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import checked
 from consensac.engine.problem import Problem
-from consensac.errors import InputError
 from consensac.models.cameras.absolute_pose import AbsolutePose, PoseModel, move_pose
 from consensac.models.cameras.camera import Calibration
 from consensac.models.cameras.intrinsics import Intrinsics
@@ -104,7 +103,9 @@ def _vague_focal(problem: Problem, parameters: Floats, threshold: float) -> floa
 
 
 class FocalPose(PoseModel):
-    formulas = Formulas(solve_p4pf, _residual, _jacobian, _move, columns=5, size=13, step_size=7, max_solutions=8, prior=_prior)
+    formulas = Formulas(
+        solve_p4pf, _residual, _jacobian, _move, columns=5, size=13, step_size=7, max_solutions=8, prior=_prior
+    )
     sides = AbsolutePose.sides
     sample_size, freedom = 4, 7
     pitfalls = PoseModel.pitfalls._replace(
@@ -136,7 +137,15 @@ class FocalPose(PoseModel):
 
 class RadialPose(FocalPose):
     formulas = Formulas(
-        solve_p5pfr, _radial_residual, _radial_jacobian, _move, columns=5, size=14, step_size=8, max_solutions=4, prior=_prior
+        solve_p5pfr,
+        _radial_residual,
+        _radial_jacobian,
+        _move,
+        columns=5,
+        size=14,
+        step_size=8,
+        max_solutions=4,
+        prior=_prior,
     )
     sample_size, freedom = 5, 8
 

@@ -20,7 +20,6 @@ from consensac.numerics.lanes import WIDTH, sqrt
 from consensac.numerics.memory import Array, load_columns, padded, store
 from consensac.numerics.vectors import along, times
 
-
 _NO_POLYNOMIAL = (0.0,) * 6
 
 
@@ -61,11 +60,15 @@ class Intrinsics:
         if isinstance(camera, Mapping):
             if "model" not in camera or "params" not in camera:
                 raise InputError(f"as a dict, {name} needs 'model' and 'params', but it has {list(camera)}")
-            size = camera.get("width"), camera.get("height")  # both libraries write zeros for an unknown size
+            size = camera.get("width"), camera.get("height")  # both libraries write 0 or -1 for an unknown size
             model = camera["model"]  # in pycolmap's dict, a member of an enumeration
-            return cls(model.name if hasattr(model, "name") else model, camera["params"], size if all(size) else None)
-        if type(camera).__name__ in ("Rig", "UnknownFocal"):
-            raise InputError(f"{name} must be one calibrated camera here, not {camera!r}")
+            return cls(
+                model.name if hasattr(model, "name") else model,
+                camera["params"],
+                size if all(side and side > 0 for side in size) else None,
+            )
+        if not hasattr(camera, "__len__"):
+            raise InputError(f"{name} must be a 3x3 camera matrix or one calibrated camera, not {camera!r}")
         # COLMAP's params can hold neither skew nor a mirrored image, so the stages are set directly.
         made, sensor = cls.__new__(cls), Lens(camera, name=name)
         made.model, made.size, made.params = "PINHOLE", None, (abs(sensor.fx), abs(sensor.fy), sensor.cx, sensor.cy)

@@ -6,7 +6,6 @@ from typing import Any
 from consensac.engine.arrays import as_points
 from consensac.engine.dataset import Dataset, Side
 from consensac.engine.formulas import Formulas
-
 from consensac.models.cameras import tangent_reprojection as errors
 from consensac.models.cameras.absolute_pose import PoseModel, move_pose
 from consensac.models.cameras.bearings import Central, sight

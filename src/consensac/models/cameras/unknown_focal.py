@@ -27,7 +27,9 @@ class UnknownFocal:
     768.0
     """
 
-    def __init__(self, principal_point: Any, size: Any = None, guess: float | None = None, radial: bool = False) -> None:
+    def __init__(
+        self, principal_point: Any, size: Any = None, guess: float | None = None, radial: bool = False
+    ) -> None:
         point = as_numbers(principal_point, "principal_point")
         if point.shape != (2,) or not all(map(math.isfinite, point.tolist())):
             raise InputError(f"principal_point must be two finite numbers, not {principal_point!r}")

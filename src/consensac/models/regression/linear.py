@@ -108,6 +108,13 @@ class _SizedLinear(Linear):
             intercept -= coef @ self._origin
         return FittedLinear(coef, float(intercept))
 
+    def restore(self, model: Any, frame: Frame) -> Array:
+        coef, intercept = np.ravel(model.coef), model.intercept
+        if self._basis is not None:
+            coef, intercept = np.linalg.lstsq(self._basis, coef)[0], intercept + coef @ self._origin
+        intercept = intercept + coef @ frame.centre[:-1] - frame.centre[-1]
+        return np.append(coef * frame.scale[:-1], intercept) / frame.scale[-1]
+
 
 @cache
 def _formulas(features: int) -> Formulas:

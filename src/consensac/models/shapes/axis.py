@@ -52,6 +52,13 @@ def export_axis(parameters: Array, frame: Frame) -> tuple[Array, Array]:
     return anchor, leading_sign(direction) * direction
 
 
+def restore_axis(anchor: Array, direction: Array, frame: Frame) -> Array:
+    """The parameters, in which u x v is along the direction."""
+    _, u, v = np.linalg.svd(np.reshape(direction, (1, 3)) / np.linalg.norm(direction))[2]
+    v, anchor = v * np.sign(np.cross(u, v) @ direction), (anchor - frame.centre[:3]) / frame.scale[0]
+    return np.r_[u, v, u @ anchor, v @ anchor]
+
+
 def axis_difference(anchor: Array, direction: Array, reference_anchor: Array, reference_direction: Array) -> Array:
     """The shift across a line at the reference's point, and the change of direction. Also for 2D."""
     shift = anchor - reference_anchor

@@ -14,7 +14,7 @@ from consensac.engine.dataset import Dataset, Frame, Side
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import Pitfalls, Submodel
 from consensac.engine.problem import Problem
-from consensac.models.shapes.axis import axis_through, height_along_axis, move_axis, offset_from_axis
+from consensac.models.shapes.axis import axis_through, height_along_axis, move_axis, offset_from_axis, restore_axis
 from consensac.models.shapes.cylinder import Cylinder
 from consensac.models.shapes.normals import with_normals
 from consensac.models.shapes.shape import LARGEST, Shape
@@ -123,6 +123,11 @@ class Cone(Shape):
         direction, sine = np.cross(u, v), sine or np.finfo(float).eps
         apex = frame.centre[:3] + frame.scale[0] * (a * u + b * v - offset / sine * direction)
         return FittedCone(apex, math.copysign(1, sine) * direction, math.atan2(abs(sine), cosine))
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        axis, sine = restore_axis(model.apex, model.direction, frame), math.sin(model.half_angle)
+        height = np.cross(axis[0:3], axis[3:6]) @ (model.apex - frame.centre[:3]) / frame.scale[0]
+        return np.r_[axis, -sine * height, math.cos(model.half_angle), sine]
 
     def difference(self, model: FittedCone, reference: FittedCone) -> Array:
         turn = model.direction - reference.direction

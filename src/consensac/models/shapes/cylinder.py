@@ -17,6 +17,7 @@ from consensac.models.shapes.axis import (
     height_along_axis,
     move_axis,
     offset_from_axis,
+    restore_axis,
 )
 from consensac.models.shapes.normals import with_normals
 from consensac.models.shapes.radius import RoundShape, admitted_radius, grow, on_bound
@@ -137,6 +138,10 @@ class Cylinder(RoundShape):
 
     def export(self, parameters: Array, frame: Frame) -> FittedCylinder:
         return FittedCylinder(*export_axis(parameters, frame), self.export_radius(frame.scale[0] * parameters[8]))
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        radius = self.export_radius(model.radius) / frame.scale[0]
+        return np.append(restore_axis(model.point, model.direction, frame), radius)
 
     def difference(self, model: FittedCylinder, reference: FittedCylinder) -> Array:
         axis = axis_difference(model.point, model.direction, reference.point, reference.direction)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -111,6 +112,10 @@ class Ellipse(Shape):
     def export(self, parameters: Array, frame: Frame) -> FittedEllipse:
         scale, angle = frame.scale[0], math.atan2(parameters[3], parameters[2]) % math.pi
         return FittedEllipse(frame.centre + scale * parameters[:2], scale * parameters[4:], angle % math.pi)
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        centre, semi_axes = (model.center - frame.centre) / frame.scale[0], np.divide(model.semi_axes, frame.scale[0])
+        return np.r_[centre, math.cos(model.angle), math.sin(model.angle), semi_axes]
 
     def difference(self, model: FittedEllipse, reference: FittedEllipse) -> Array:
         turn = math.remainder(model.angle - reference.angle, math.pi)

@@ -1,6 +1,7 @@
 """What a circle and a sphere share. The parameters are the centre and the radius."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -24,6 +25,9 @@ class Hypersphere(RoundShape):
     def export(self, parameters: Array, frame: Frame) -> FittedSphere:
         scale = frame.scale[0]
         return FittedSphere(frame.centre + scale * parameters[:-1], self.export_radius(scale * parameters[-1]))
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        return np.append(model.center - frame.centre, self.export_radius(model.radius)) / frame.scale[0]
 
     def difference(self, model: FittedSphere, reference: FittedSphere) -> Array:
         return np.append(model.center - reference.center, model.radius - reference.radius)

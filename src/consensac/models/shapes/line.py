@@ -17,6 +17,7 @@ from consensac.models.shapes.axis import (
     height_along_axis,
     move_axis,
     offset_from_axis,
+    restore_axis,
 )
 from consensac.models.shapes.shape import Shape
 from consensac.numerics.kernel import callback, inline
@@ -110,6 +111,10 @@ class FlatLine(Line):
         nearest = frame.centre - (frame.scale[0] * parameters[2]) * parameters[:2]
         return FittedLine(nearest, leading_sign(direction) * direction)
 
+    def restore(self, model: Any, frame: Frame) -> Array:
+        x, y = np.divide(model.direction, np.linalg.norm(model.direction))
+        return np.array([-y, x, np.dot([y, -x], model.point - frame.centre) / frame.scale[0]])
+
 
 class _SpatialLine(Line):
     formulas = Formulas(_solve, _residual, _jacobian, _move, columns=3, size=8, step_size=4)
@@ -118,6 +123,9 @@ class _SpatialLine(Line):
 
     def export(self, parameters: Array, frame: Frame) -> FittedLine:
         return FittedLine(*export_axis(parameters, frame))
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        return restore_axis(model.point, model.direction, frame)
 
 
 _BY_DIMENSION = {2: FlatLine(), 3: _SpatialLine()}

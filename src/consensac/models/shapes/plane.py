@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from consensac.engine.arrays import as_numbers
+from consensac.engine.callbacks import callbacks_for
 from consensac.engine.dataset import Dataset, Frame, Side
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import Pitfalls, Submodel, checked
@@ -166,6 +167,13 @@ class Plane(Shape):
         normal = parameters[:3]
         sign = agreeing_sign(normal, self._bound[:3]) if self._bound[5] > 0 else leading_sign(normal)
         return FittedPlane(sign * normal, sign * float(parameters[3] * frame.scale[0] - normal @ frame.centre))
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        """A step of zero brings the normal within its bound."""
+        plane = np.append(model.normal, (model.offset + np.dot(model.normal, frame.centre)) / frame.scale[0])
+        if plane.shape == (4,):
+            callbacks_for(self.formulas).move(plane.copy(), self._bound, np.zeros(self.formulas.step_size), plane)
+        return plane
 
     def difference(self, model: FittedPlane, reference: FittedPlane) -> Array:
         sign = agreeing_sign(model.normal, reference.normal)

@@ -10,6 +10,7 @@ from consensac.engine.arrays import as_numbers, as_points
 from consensac.engine.dataset import Dataset, Frame, Nature, Side
 from consensac.engine.model import Model
 from consensac.errors import InputError
+from consensac.models.projective import denormalizer, initial_matrix, normalizer
 from consensac.models.transforms.formulas import transform_formulas
 from consensac.numerics.kernel import kernel
 from consensac.numerics.memory import Array
@@ -83,6 +84,17 @@ class _Sized(Transform):
         matrix = np.zeros((self.residual_dimension + 1,) * 2)
         _denormalize(parameters, frame.centre, frame.scale, matrix)
         return matrix
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        """The nearest transform of this kind that takes the centre of the points to the same place."""
+        size = self.residual_dimension
+        M = normalizer(frame, size, size) @ initial_matrix(model, size + 1, size + 1) @ denormalizer(frame, 0, size)
+        linear = np.eye(size) if self.kind == "translation" else M[:-1, :-1]
+        if self.kind in ("rigid", "similarity"):
+            left, values, right = np.linalg.svd(linear)
+            left[:, -1] *= np.sign(np.linalg.det(left @ right))
+            linear = left @ right * (values.mean() if self.kind == "similarity" else 1)
+        return np.append(linear, M[:-1, -1])
 
 
 @kernel

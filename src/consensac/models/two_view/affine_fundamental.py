@@ -3,6 +3,8 @@
 Its upper left 2x2 block is zero, so the matches lie on a hyperplane. The Sampson distance is the exact one.
 """
 
+from typing import Any
+
 import numpy as np
 
 from consensac.engine.dataset import Frame
@@ -69,3 +71,7 @@ class AffineFundamental(Fundamental):
     def export(self, parameters: Array, frame: Frame) -> Array:
         a1, b1, a2, b2, offset = parameters.tolist()
         return super().export(np.array([0, 0, a2, 0, 0, b2, a1, b1, offset]), frame)
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        plane = super().restore(model, frame)[[6, 7, 2, 5, 8]]
+        return plane / np.linalg.norm(plane[:4])

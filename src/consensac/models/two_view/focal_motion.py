@@ -131,7 +131,9 @@ class FocalMotion(FocalViews, MotionModel):
         return CalibratedMotion(motion.R, motion.t, *self.matrices(parameters[12:]))
 
     def restore(self, model: Any, frame: Frame) -> Array:
-        return np.append(super().restore(self._ordered(Motion(*initial_pose(model))), frame), self.restored_focals(model))
+        return np.append(
+            super().restore(self._ordered(Motion(*initial_pose(model))), frame), self.restored_focals(model)
+        )
 
     def difference(self, model: Any, reference: Any) -> Array:
         """As for a motion, and then the logarithm of each unknown focal length."""

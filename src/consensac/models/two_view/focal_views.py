@@ -5,7 +5,6 @@ is an inverse sighting, and always comes second.
 """
 
 import copy
-import math
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,13 +1,14 @@
 """The fundamental matrix, from seven matches (Hartley and Zisserman 2004, section 11.1)."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from consensac.engine.dataset import Frame, Nature
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model, Pitfalls, Submodel
-from consensac.models.projective import after_normalizing
+from consensac.models.projective import after_normalizing, denormalizer, initial_matrix, on_sphere
 from consensac.models.reframing import reframe_fundamental
 from consensac.models.two_view.epipolar import epipolar_error, fill_equations, sampson, sampson_jacobian
 from consensac.models.two_view.homography import ALIKE, Homography, transfer
@@ -138,6 +139,11 @@ class Fundamental(Model):
         F = np.empty(9)
         _export(parameters, frame.centre, frame.scale, F)
         return F.reshape(3, 3)
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        F = denormalizer(frame, 2, 2).T @ initial_matrix(model, 3, 3) @ denormalizer(frame, 0, 2)
+        left, values, right = np.linalg.svd(F)
+        return on_sphere(left[:, :2] * values[:2] @ right[:2])
 
     @property
     def pitfalls(self) -> Pitfalls:  # type: ignore[override]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,15 @@ from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model, Pitfalls
 from consensac.engine.problem import Problem
 from consensac.errors import InputError
-from consensac.models.projective import after_normalizing, move_on_sphere, radial
+from consensac.models.projective import (
+    after_normalizing,
+    denormalizer,
+    initial_matrix,
+    move_on_sphere,
+    normalizer,
+    on_sphere,
+    radial,
+)
 from consensac.models.reframing import reframe_homography
 from consensac.models.two_view.homography_errors import linear_equations, sampson_jacobian, sampson_residual
 from consensac.numerics.algebra import cofactors, dot
@@ -172,6 +181,9 @@ class Homography(Model):
         H = np.empty((3, 3))
         _export(parameters, frame.centre, frame.scale, H)
         return H
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        return on_sphere(normalizer(frame, 2, 2) @ initial_matrix(model, 3, 3) @ denormalizer(frame, 0, 2))
 
 
 class _SampsonHomography(Homography):

@@ -17,7 +17,7 @@ from consensac.numerics.memory import Array, head, put, scratch
 from consensac.numerics.routines import routine
 from consensac.numerics.so3 import aligning, mapped, transposed, turned
 from consensac.numerics.vectors import along, minus, plus, times
-from consensac.numerics.words import Floats, Squares, Table
+from consensac.numerics.words import Floats, Table
 
 _ROWS = 128  # inliers that fix the scene's plane
 _ROUGHNESS = 4.0  # of a twin before it is refined, in thresholds

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from consensac.engine.arrays import as_numbers
 from consensac.engine.dataset import Frame, Nature
 from consensac.engine.formulas import Formulas
 from consensac.models.cameras.sightings import SIGHTING, dual
 from consensac.models.cameras.tangent_reprojection import tangent_error, tangent_gradients
-from consensac.models.projective import move_on_sphere, radial
+from consensac.models.projective import initial_matrix, move_on_sphere, radial
 from consensac.models.two_view.ray_motion import TwoCameras
 from consensac.numerics.algebra import cofactors, dot, frobenius
 from consensac.numerics.kernel import Kernel, callback, inline
@@ -72,5 +71,5 @@ class RayHomography(TwoCameras):
         return H / np.linalg.norm(H)
 
     def restore(self, model: Any, frame: Frame) -> Array:
-        H = np.linalg.solve(self.cameras[1].K, as_numbers(model, "initial") @ self.cameras[0].K)
+        H = np.linalg.solve(self.cameras[1].K, initial_matrix(model, 3, 3) @ self.cameras[0].K)
         return H.ravel() / np.linalg.norm(H)

@@ -97,7 +97,9 @@ class _KnownRotation(TwoCameras, MotionModel):
 
 class RayMotion(TwoCameras, MotionModel):
     formulas = _MOTION
-    pitfalls = motion_pitfalls(_nearness_on_rays, Submodel(RayRotation(), 2, ONLY_TURNS, _KnownRotation(), _turn_constants))
+    pitfalls = motion_pitfalls(
+        _nearness_on_rays, Submodel(RayRotation(), 2, ONLY_TURNS, _KnownRotation(), _turn_constants)
+    )
 
 
 class UprightMotion(RayMotion):

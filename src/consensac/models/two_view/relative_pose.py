@@ -11,7 +11,12 @@ from consensac.engine.dataset import Dataset, Frame, Nature, Side
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model, Pitfalls, Submodel, checked
 from consensac.engine.problem import Problem
+from consensac.errors import InputError
+from consensac.models.cameras.choosing import chosen
+from consensac.models.cameras.intrinsics import pinhole_matrix
 from consensac.models.cameras.lens import OPTICS, lens_pair
+from consensac.models.cameras.rigid import Rigid, initial_pose
+from consensac.models.precision import VAGUE, deviation
 from consensac.models.solvers.motion import flow, in_front, solve_direction, solve_motion
 from consensac.models.two_view.epipolar import sampson, sampson_jacobian
 from consensac.models.two_view.planar_motion import motion_routines, nearness_on_planes
@@ -19,12 +24,7 @@ from consensac.models.two_view.rotation import Rotation
 from consensac.numerics.algebra import cross, dot
 from consensac.numerics.kernel import Kernel, callback, inline
 from consensac.numerics.lanes import Vector, where
-from consensac.models.cameras.choosing import chosen
-from consensac.models.cameras.intrinsics import pinhole_matrix
-from consensac.models.cameras.rigid import Rigid, initial_pose
-from consensac.models.precision import VAGUE, deviation
-from consensac.errors import InputError
-from consensac.numerics.memory import Array, head, put, scratch
+from consensac.numerics.memory import Array, head, put
 from consensac.numerics.routines import routine
 from consensac.numerics.so3 import (
     mapped,

@@ -8,11 +8,11 @@ import numpy as np
 from consensac.engine.dataset import Dataset, Frame, Nature, Side
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model, checked
-from consensac.models.cameras.lens import OPTICS, lens_pair
 from consensac.models.cameras.choosing import chosen
 from consensac.models.cameras.intrinsics import pinhole_matrix
-from consensac.models.cameras.rigid import initial_rotation
+from consensac.models.cameras.lens import OPTICS, Lens, lens_pair
 from consensac.models.cameras.reprojection import reprojection
+from consensac.models.cameras.rigid import initial_rotation
 from consensac.numerics.algebra import cross
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Vector, splat
@@ -91,6 +91,13 @@ class Rotation(RotationModel):
     def __init__(self, K1: Any, K2: Any = None, distortion: Any = None) -> None:
         self.lenses = lens_pair(pinhole_matrix(K1), pinhole_matrix(K2), distortion)
         self._distorted = self.lenses[1].distorted
+
+    @classmethod
+    def between(cls, lenses: tuple[Lens, Lens]) -> "Rotation":
+        """For the lenses of another model."""
+        model = cls.__new__(cls)
+        model.lenses, model._distorted = lenses, lenses[1].distorted
+        return model
 
     @property
     def formulas(self) -> Formulas:  # type: ignore[override]

@@ -1,11 +1,13 @@
 """The correction that puts a nearly rectified stereo pair's matches on the same rows, from five matches."""
 
+from typing import Any
+
 import numpy as np
 
 from consensac.engine.dataset import Frame, Nature, Side
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model
-from consensac.models.projective import denormalizer, move_on_sphere, normalizer, radial
+from consensac.models.projective import denormalizer, initial_matrix, move_on_sphere, normalizer, on_sphere, radial
 from consensac.numerics.algebra import null_space
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Vector, splat, where
@@ -63,3 +65,6 @@ class RowAlignment(Model):
     def export(self, parameters: Array, frame: Frame) -> Array:
         rows = denormalizer(frame, 1, 1) @ parameters.reshape(2, 3) @ normalizer(frame, 2, 2)
         return rows / rows[1, 2]
+
+    def restore(self, model: Any, frame: Frame) -> Array:
+        return on_sphere(normalizer(frame, 1, 1) @ initial_matrix(model, 2, 3) @ denormalizer(frame, 2, 2))

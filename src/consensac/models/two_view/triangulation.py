@@ -4,14 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from consensac.engine.arrays import as_points
 from consensac.errors import InputError
 from consensac.models.camera_choice import camera_pair
 from consensac.models.cameras.bearings import sight
-from consensac.public import public
 from consensac.models.cameras.rigid import pose_matrix
 from consensac.models.cameras.sightings import mounted
 from consensac.numerics.memory import Array
+from consensac.public import public
 
 _CORRECTIONS = 2  # Lindstrom's number: a third changes nothing that noise would not hide
 
@@ -26,7 +25,9 @@ class Triangulation(NamedTuple):
 
 
 @public
-def triangulate(x1: Any, x2: Any, pose1: Any, pose2: Any, K1: Any = None, K2: Any = None, *, distortion: Any = None) -> Triangulation:
+def triangulate(
+    x1: Any, x2: Any, pose1: Any, pose2: Any, K1: Any = None, K2: Any = None, *, distortion: Any = None
+) -> Triangulation:
     """The points that reproject closest to matches, for any cameras (after Lindstrom 2010, "Triangulation made easy").
 
     Each match takes the shortest step in pixels that makes its rays meet. A pose takes the world to the camera: it is
