@@ -46,6 +46,7 @@ nav:
       - fitting.md
       - verdicts.md
       - cameras.md
+      - odometry.md
       - transforms.md
       - shapes.md
       - scans.md

@@ -39,9 +39,10 @@ def run(app, tmp_path, monkeypatch):
 def pytest_generate_tests(metafunc):
     """A test that takes `model_case` runs for every built-in model."""
     if "model_case" in metafunc.fixturenames:
-        from model_cases import BY_NAME
+        from camera_cases import CAMERA_CASES
+        from model_cases import CASES
 
-        metafunc.parametrize("model_case", BY_NAME.values(), ids=BY_NAME.keys())
+        metafunc.parametrize("model_case", CASES + CAMERA_CASES, ids=lambda case: case.name)
 
 
 def failed_if_a_package_is_missing(report):

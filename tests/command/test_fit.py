@@ -227,3 +227,31 @@ def test_a_degenerate_instance_is_named_among_several():
     )
     assert outcome.record()["fits"][1]["status"] == "degenerate"
     assert "degenerate" in outcome.details()[-1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "fields"),
+    [
+        ("absolute-pose", "--camera SIMPLE_RADIAL,800,320,240,0.001", {"t": examples.T}),
+        ("relative-pose", "--camera PINHOLE,800,800,320,240 --camera2 RADIAL,800,320,240,0,0.001", {"t": UNIT_T}),
+        ("absolute-pose", "--unknown-focal --principal-point 320,240", {"K": examples.K}),
+        ("rotation", "--unknown-focal --K 500,500,320,240", {"K1": examples.K, "K2": examples.K}),
+    ],
+)
+def test_other_cameras(kind, options, fields, run):
+    np.savez("data.npz", **example(kind))
+    model = result_of(run, f"{kind} data.npz {options}")["model"]
+    for field, truth in fields.items():
+        np.testing.assert_allclose(model[field], truth, rtol=0.01, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--camera RADIAL,800", "takes the 5 params"),
+        ("--camera PINHOLE,1,1,0,0 --unknown-focal", "only one of"),
+        ("--principal-point 0,0", "is for --unknown-focal"),
+    ],
+)
+def test_a_wrong_camera_is_explained(options, message, run):
+    assert message in run(f"fit absolute-pose data.npz {options}", 2).output

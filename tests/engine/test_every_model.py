@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from model_cases import NOISE, THRESHOLD, coverage
 
-from consensac.api.calls import prepare, search_for
+from consensac import InputError
+from consensac.api.calls import initial_parameters, prepare, search_for
 from consensac.api.options import Options
 from consensac.engine.callbacks import callbacks_for
 
@@ -47,6 +48,8 @@ def test_solver_finds_the_truth_in_exact_samples(model_case):
         rng = np.random.default_rng(seed)
         problem = prepare(model_case.model.load(*model_case.exact(rng, 60)), Options(), True, 0)
         samples = rng.random((50, 60)).argsort(axis=1)[:, : problem.model.sample_size].copy()
+        if regroup := problem.model.formulas.regroup:
+            regroup(problem, samples, seed)
         hypotheses = problem.solve(samples)
         errors = np.array([np.median(problem.precise_squares(one)) ** 0.5 for one in hypotheses.parameters])
         solved.extend(np.isin(np.arange(50), hypotheses.origins[errors * problem.dataset.unit < 1e-2]))
@@ -93,3 +96,25 @@ def test_fit_survives_pickling_and_changes_to_the_input(model_case):
     assert restored
     assert np.array_equal(restored.covariance, expected.covariance)
     assert len(repr(restored)) < 80
+
+
+def test_restore_undoes_export(model_case):
+    arrays, _ = model_case.scene(5)
+    fit, problem = model_case.fit(*arrays), prepare(model_case.model.load(*arrays), Options(), True, 0)
+    residuals = problem.residuals(initial_parameters(problem.dataset, fit.model))
+    np.testing.assert_allclose(residuals, fit.residuals, rtol=1e-6, atol=1e-6)
+
+
+def test_a_good_initial_model_needs_no_luck_and_a_bad_one_does_no_harm(model_case):
+    (arrays, truth), other = model_case.scene(6, outliers=0.5), model_case.fit(*model_case.scene(7)[0]).model
+    good = model_case.fit(*arrays, threshold=THRESHOLD).model
+    for keywords in {"initial": good, "max_samples": 1}, {"initial": other}:
+        fit = model_case.fit(*arrays, threshold=THRESHOLD, **keywords)
+        assert fit, fit
+        assert (fit.inliers == truth).mean() > 0.97
+
+
+@pytest.mark.parametrize("initial", ["a model", np.ones(7), np.full((3, 3), np.nan)], ids=["text", "shape", "nan"])
+def test_an_initial_model_of_another_kind_is_refused(model_case, initial):
+    with pytest.raises(InputError, match="initial"):
+        model_case.fit(*model_case.scene(0, outliers=0)[0], initial=initial)

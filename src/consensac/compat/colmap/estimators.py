@@ -30,7 +30,8 @@ _RULES = {
     "min_num_inliers": "min_inliers", "ransac.max_error": "threshold", "ransac.confidence": "confidence",
     "ransac.max_num_trials": "max_samples", "ransac.min_inlier_ratio": "least_share",
     "min_E_F_inlier_ratio": "calibrated_share", "max_H_inlier_ratio": "planar_share",
-    "detect_watermark": "watermarks", "watermark_min_inlier_ratio": "watermark_share", "watermark_border_size": "border",
+    "detect_watermark": "watermarks", "watermark_min_inlier_ratio": "watermark_share",
+    "watermark_border_size": "border",
 }  # fmt: skip
 _TWO_VIEW = {*_RULES, *_SEARCH, "compute_relative_pose", "min_inlier_ratio"}
 # These ask for another result, not merely for another way to it.

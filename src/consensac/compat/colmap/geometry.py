@@ -105,7 +105,7 @@ def _undistorted(camera: Any, points: Array) -> Array | None:
 
 
 def with_unknown_focal(camera: Any, points: Array) -> tuple[Array, UnknownFocal]:
-    """A perspective camera's points without its distortion, and the camera for those, with its focal length as a guess."""
+    """A perspective camera's undistorted points, and the camera for those, with its focal length as a guess."""
     focal = camera.mean_focal_length()
     return camera.cam_from_img(points) * focal, UnknownFocal((0, 0), guess=focal)
 

@@ -119,7 +119,8 @@ def _estimate(model: Any, a: Any, b: Any, ransac: Settings, bundle: Settings, in
     threshold = settings["max_epipolar_error" if model.residual_dimension == 1 else "max_reproj_error"]
     keywords = Keywords(
         threshold=threshold, max_samples=settings["max_iterations"], confidence=settings["success_prob"],
-        seed=settings["seed"], initial=initial, quality=-np.arange(len(a)) if settings["progressive_sampling"] else None,
+        seed=settings["seed"], initial=initial,
+        quality=-np.arange(len(a)) if settings["progressive_sampling"] else None,
     )  # fmt: skip
     fit = fit_model(model, (a, b), keywords)
     held = int(np.count_nonzero(fit.inliers))

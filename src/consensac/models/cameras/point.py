@@ -63,7 +63,7 @@ def _vague_depth(problem: Problem, X: Floats, threshold: float) -> float:
 
 
 class Point(Model):
-    """Fitted to `(x, poses)`, with one camera `K` or a list with each row's. The residual is the reprojection distance."""
+    """Fitted to `(x, poses)`, with one camera `K` or each row's. The residual is the reprojection distance."""
 
     name = "point"
     formulas = Formulas(_solve, _residual, _jacobian, _move, columns=RIG_SIGHTING, size=3, step_size=3)

@@ -35,6 +35,12 @@ def paired(model: Model, arrays: tuple[Any, ...]) -> tuple[Any, ...]:
 
 
 @inline
+def triple_at(table: Array, column: int, row: int) -> Vector:
+    """One row's ray or centre, from a table of columns."""
+    return table[column, row], table[column + 1, row], table[column + 2, row]
+
+
+@inline
 def dual(sighting: Vector) -> Vector:
     """The sighting with a Jacobian in place of its inverse, or the other way round."""
     ray, first, second = sighting[0:3], sighting[3:6], sighting[6:9]

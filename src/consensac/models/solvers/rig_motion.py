@@ -16,7 +16,7 @@ from consensac.numerics.memory import Array, head, put, scratch
 from consensac.numerics.so3 import mapped
 from consensac.numerics.vectors import along, minus, point_at, times
 
-_SECOND_CENTRE = RIG_SIGHTING + SIGHTING
+SECOND_CENTRE = RIG_SIGHTING + SIGHTING
 _SAME_BASELINE = 1e-16  # a squared difference, over the rig's size, that is mere rounding
 
 
@@ -41,7 +41,7 @@ def solve_rig_motion(sample: Array, constants: Array, solutions: Array) -> int:
         scale = where(dot(offset, offset) > _SAME_BASELINE, -dot(offset, normal) / dot(direction, normal), 1)
         valid = usable & (scale > 0) & rays_meet(turned, ray, along(offset, direction, scale), constants[0])
         if bits(valid):
-            mounts = minus(mapped(R, point_at(sample, 0, SIGHTING)), point_at(sample, 0, _SECOND_CENTRE))
+            mounts = minus(mapped(R, point_at(sample, 0, SIGHTING)), point_at(sample, 0, SECOND_CENTRE))
             put(solutions[count], R + minus(times(direction, scale), mounts))
             solutions[count, 0] = where(valid, R[0], np.nan)
             count += 1
@@ -53,5 +53,5 @@ def _offsets(sample: Array, row: int) -> Vector:
     """From the first row's two cameras to this row's."""
     return (
         minus(point_at(sample, row, SIGHTING), point_at(sample, 0, SIGHTING)),
-        minus(point_at(sample, row, _SECOND_CENTRE), point_at(sample, 0, _SECOND_CENTRE)),
+        minus(point_at(sample, row, SECOND_CENTRE), point_at(sample, 0, SECOND_CENTRE)),
     )

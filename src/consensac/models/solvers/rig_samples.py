@@ -6,7 +6,8 @@ A drawn row that does not suit gives way to the one at the same place in its gro
 import numpy as np
 
 from consensac.engine.problem import Problem
-from consensac.models.cameras.sightings import RIG_SIGHTING, SIGHTING
+from consensac.models.cameras.sightings import SIGHTING
+from consensac.models.solvers.rig_motion import SECOND_CENTRE
 from consensac.numerics.arena import empty
 from consensac.numerics.kernel import inline
 from consensac.numerics.memory import Array, scratch
@@ -15,7 +16,6 @@ from consensac.numerics.routines import routine
 from consensac.numerics.words import RowTable
 
 _PAIRS = 256  # of cameras that are told apart: all of a rig of 16. Samples of any others find no solution
-_SECOND = RIG_SIGHTING + SIGHTING
 
 
 @routine
@@ -53,7 +53,11 @@ def _sort_by_pair(table: Array, places: Array, groups: Array, ranks: Array, orde
     for row in range(len(groups)):
         # Unlike weights make one number of the two centres.
         label = table[SIGHTING, row] + 0.61 * table[SIGHTING + 1, row] + 0.37 * table[SIGHTING + 2, row]
-        label += 1.93 * table[_SECOND, row] + 2.71 * table[_SECOND + 1, row] + 3.47 * table[_SECOND + 2, row]
+        label += (
+            1.93 * table[SECOND_CENTRE, row]
+            + 2.71 * table[SECOND_CENTRE + 1, row]
+            + 3.47 * table[SECOND_CENTRE + 2, row]
+        )
         group = known
         for other in range(known):
             group = other if pairs[other] == label else group
@@ -75,7 +79,7 @@ def _lever(table: Array, one: int, other: int) -> float:
     """How much the two rows' baselines differ, if the rig does not turn."""
     square = 0.0
     for axis in range(3):
-        first, second = table[SIGHTING + axis], table[_SECOND + axis]
+        first, second = table[SIGHTING + axis], table[SECOND_CENTRE + axis]
         square += (first[one] - second[one] - first[other] + second[other]) ** 2
     return square
 

@@ -11,6 +11,7 @@ from consensac.engine.formulas import Formulas
 from consensac.engine.model import Pitfalls, Submodel
 from consensac.engine.problem import Problem
 from consensac.models.cameras.rigid import initial_pose
+from consensac.models.cameras.sightings import triple_at
 from consensac.models.cameras.unknown_focal import zoomed
 from consensac.models.precision import vague_past_rotation
 from consensac.models.solvers import focal_motion as solvers
@@ -18,7 +19,6 @@ from consensac.models.two_view.focal_views import BOTH, FIRST, SHARED, Focals, F
 from consensac.models.two_view.fundamental import FLAT, PLANE
 from consensac.models.two_view.planar_motion import nearness_of_rays
 from consensac.models.two_view.ray_homography import RayHomography, plane_formulas
-from consensac.models.two_view.ray_motion import ray_at
 from consensac.models.two_view.relative_pose import Motion, MotionModel, along_tangents, motion_pitfalls, move_motion
 from consensac.models.two_view.tangent_sampson import facing_distance, sampson_derivatives
 from consensac.numerics.kernel import callback, inline
@@ -26,6 +26,12 @@ from consensac.numerics.lanes import Lanes, Vector, splat
 from consensac.numerics.memory import Array
 from consensac.numerics.routines import routine
 from consensac.numerics.words import Floats
+
+_SOLVERS = {  # each with its most solutions
+    SHARED: (solvers.solve_shared_focal, 15),
+    FIRST: (solvers.solve_first_focal, 9),
+    BOTH: (solvers.solve_two_focals, 3),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +69,7 @@ def _formulas(focals: Focals) -> Formulas:
         by_turn, by_shift, by_depths = sampson_derivatives(pose[:9], t, first, second(pose[12:], row))
         return (by_turn + along_tangents(by_shift, t) + gather(by_depths[0], by_depths[1]),)
 
-    solve, solutions = {
-        SHARED: (solvers.solve_shared_focal, 15), FIRST: (solvers.solve_first_focal, 9), BOTH: (solvers.solve_two_focals, 3)
-    }[focals]  # fmt: skip
+    solve, solutions = _SOLVERS[focals]
     return Formulas(
         solve, residual, jacobian, _move, columns=focals.columns, size=12 + focals.count, step_size=5 + focals.count,
         constant_count=3, max_solutions=solutions, prior=focals.prior,
@@ -80,7 +84,7 @@ def _nearness_of_pixels(pose: Array, table: Array, row: int) -> tuple[Vector, La
 
 @inline
 def _nearness_of_pixel_and_ray(pose: Array, table: Array, row: int) -> tuple[Vector, Lanes, Lanes]:
-    return nearness_of_rays(pose, (table[0, row] / pose[12], table[1, row] / pose[12], 1.0), ray_at(table, 2, row))
+    return nearness_of_rays(pose, (table[0, row] / pose[12], table[1, row] / pose[12], 1.0), triple_at(table, 2, row))
 
 
 @inline

@@ -14,7 +14,7 @@ from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model, Pitfalls, Submodel
 from consensac.engine.problem import Problem
 from consensac.models.cameras.bearings import Central, sight
-from consensac.models.cameras.sightings import SIGHTING, paired, sighting_side
+from consensac.models.cameras.sightings import SIGHTING, paired, sighting_side, triple_at
 from consensac.models.cameras.tangent_reprojection import rotation_jacobian, rotation_residual
 from consensac.models.solvers.motion import solve_direction_on_rays, solve_motion_on_rays
 from consensac.models.solvers.two_point import solve_rotation_on_rays
@@ -68,12 +68,7 @@ def _jacobian(pose: Vector, constants: Vector, row: Vector) -> Vector:
 
 @inline
 def _nearness_on_rays(pose: Vector, table: Array, row: int) -> tuple[Vector, Lanes, Lanes]:
-    return nearness_of_rays(pose, ray_at(table, 0, row), ray_at(table, SIGHTING, row))
-
-
-@inline
-def ray_at(table: Array, column: int, row: int) -> Vector:
-    return table[column, row], table[column + 1, row], table[column + 2, row]
+    return nearness_of_rays(pose, triple_at(table, 0, row), triple_at(table, SIGHTING, row))
 
 
 @routine

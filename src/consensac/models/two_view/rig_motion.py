@@ -13,29 +13,48 @@ from consensac.engine.problem import Problem
 from consensac.models.cameras.absolute_pose import move_pose
 from consensac.models.cameras.rig import Rig, scale_centres
 from consensac.models.cameras.rigid import initial_pose
-from consensac.models.cameras.sightings import RIG_SIGHTING, SIGHTING, paired, sighting_side
+from consensac.models.cameras.sightings import RIG_SIGHTING, SIGHTING, paired, sighting_side, triple_at
 from consensac.models.precision import vagueness
-from consensac.models.solvers.rig_motion import solve_rig_motion
+from consensac.models.solvers.rig_motion import SECOND_CENTRE, solve_rig_motion
 from consensac.models.solvers.rig_samples import regroup_by_cameras
 from consensac.models.two_view.relative_pose import Motion, MotionModel, forgiven_parallax
 from consensac.models.two_view.tangent_sampson import rig_motion_jacobian, rig_motion_residual
-from consensac.numerics.memory import Array
+from consensac.numerics.algebra import dot
+from consensac.numerics.kernel import inline
+from consensac.numerics.lanes import Vector
+from consensac.numerics.memory import Array, head
 from consensac.numerics.routines import routine
+from consensac.numerics.so3 import mapped
+from consensac.numerics.vectors import minus, plus
 from consensac.numerics.words import Floats
+
+
+@inline
+def _any_length(pose: Vector, constants: Vector) -> Vector:
+    """A `prior` that pulls nowhere. Without it, rows that leave the scale free could not show up a stray that sets it."""
+    loose = 0.0, math.sqrt(1 + dot(pose[9:], pose[9:]))
+    return loose, loose, loose
 
 
 @routine
 def _vague_scale(problem: Problem, parameters: Floats, threshold: float) -> float:
-    """Over the length of t; or over the rig's size, since a rig that stands still has a known motion."""
-    length = math.sqrt(parameters[9] ** 2 + parameters[10] ** 2 + parameters[11] ** 2)
-    return vagueness(problem, parameters, threshold, 3, max(length, 1.0))
+    """Over the typical baseline of an inlier's two cameras, which is all that the matches measure lengths by."""
+    table, squares, pose, baselines, count = problem.fine, problem.squares(parameters), head(parameters, 12), 0.0, 0
+    for row in range(len(squares)):
+        if squares[row] <= threshold * threshold:
+            baseline = minus(
+                plus(mapped(pose, triple_at(table, SIGHTING, row)), pose[9:]), triple_at(table, SECOND_CENTRE, row)
+            )
+            baselines, count = baselines + dot(baseline, baseline), count + 1
+    return vagueness(problem, parameters, threshold, 3, math.sqrt(baselines / count))
 
 
 class RigMotion(MotionModel):
     name = "rig's motion"
     formulas = Formulas(
         solve_rig_motion, rig_motion_residual, rig_motion_jacobian, move_pose,
-        columns=2 * RIG_SIGHTING, size=12, step_size=6, constant_count=1, max_solutions=10, regroup=regroup_by_cameras,
+        columns=2 * RIG_SIGHTING, size=12, step_size=6, constant_count=1, max_solutions=10,
+        regroup=regroup_by_cameras, prior=_any_length,
     )  # fmt: skip
     sides = sighting_side("x1", 2, RIG_SIGHTING), sighting_side("x2", 2, RIG_SIGHTING)
     sample_size = freedom = 6
