@@ -17,8 +17,9 @@ STEPS = 1e-4 * np.eye(2)
 
 
 def cameras_of(rows):
-    """Of a rig's two views: all four pairs in turn."""
-    return np.arange(rows) % 2, np.arange(rows) // 2 % 2
+    """Of a rig's two views: five rows of one pair, as a sample needs, and then all four pairs in turn."""
+    pairs = np.maximum(np.arange(rows) - 4, 0)
+    return pairs % 2, pairs // 2 % 2
 
 
 class ForItsRows(cs.models.Model):
@@ -150,8 +151,10 @@ CAMERA_CASES = [
         "radial-pose", models.AbsolutePose(cs.UnknownFocal((320, 240), radial=True)), seen_by(DIVISION),
         lambda pose, x, X: norm(pose.camera.project(X @ pose.R.T + pose.t) - x, axis=1),
     ),
-    pose_case("rig-pose", ForItsRows(False), rig_resection, rig_reprojection),
-    motion_case("fisheye-motion", models.RelativePose(K, FISHEYE), moving(PINHOLE, FISHEYE), motion_twin(PINHOLE, FISHEYE)),
+    Case("rig-pose", ForItsRows(False), rig_resection, rig_reprojection, (0,), ()),
+    motion_case(
+        "fisheye-motion", models.RelativePose(K, FISHEYE), moving(PINHOLE, FISHEYE), motion_twin(PINHOLE, FISHEYE)
+    ),
     motion_case(
         "upright-motion", models.RelativePose(K, up=UP),
         moving(PINHOLE, PINHOLE, lambda rng: (heading(rng, 0.1), unit(rng.normal(size=3) * [1, 1, 0.3]))),

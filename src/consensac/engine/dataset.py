@@ -5,7 +5,7 @@ import math
 from ctypes import addressof
 from enum import Enum, auto
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Side(NamedTuple):
     width, carried
         Its coordinates, and then columns that only the formulas read.
     span
-        The inliers must spread over this many dimensions: 1 is a line, 2 a plane.
+        The inliers must spread over this many dimensions: 1 is a line, 2 a plane. It needs a width of three at most.
     scale
         It is centred, and gets a scale of its "own" or one that is "shared" between sides. None leaves it as it is.
     measured
@@ -88,7 +88,7 @@ class Dataset(Record):
     facts: Table  # each column's centre, scale, spread and grid
     constants: Floats
 
-    accept = None  # the caller's constraint on exported models
+    accept = cast(Any, None)  # the caller's constraint on exported models
 
     def __init__(
         self, model: Any, arrays: list[Array], constants: Array = NO_CONSTANTS, magnification: float = 1.0
@@ -116,7 +116,7 @@ class Dataset(Record):
         typical, table = float(np.median(known)) if len(known) else 1.0, np.vstack([self.table, self.table[0]])
         table[-1, : self.count] = np.where(sigma < np.inf, typical / sigma, np.nan)
         table[:, np.isnan(table[0] + table[-1])] = np.nan
-        self.table, self.finite_count = table, np.count_nonzero(np.isfinite(table[0]))
+        self.table, self.finite_count = table, int(np.isfinite(table[0]).sum())
         self.unit, self.grid = self.unit / typical, 0.0
 
 
@@ -131,6 +131,8 @@ def _layout(sides: tuple[Side, ...], points: bool) -> tuple[Array, int, int]:
         (start, start + side.width, {"own": 1 + index, "shared": 0, None: -1}[side.scale], side.span)
         for index, (start, side) in enumerate(zip(starts, sides, strict=True))
     ]
+    if any(side.span and side.width > 3 for side in sides):
+        raise InputError("a side with a span must have a width of three at most")
     measured = next((start for start, side in zip(starts, sides, strict=True) if side.measured), starts[points - 1])
     return np.array(layout), columns, measured
 

@@ -68,13 +68,13 @@ class Peak(Record):
 
 @routine
 def find_peak(arena: Arena, squares: Squares, setting: Setting) -> Peak:
-    rings, peak = _fill(arena, squares, setting.least), new(arena, Peak)
+    rings, peak = rings_of(arena, squares, setting.least), new(arena, Peak)
     # Rounded noise makes exact hits, and beside them misses by one step.
     hits = _within(rings, setting.rounding / 2)
     if setting.rounding > setting.least and _within(rings, setting.rounding) - hits > max(_TAIL * hits, 2):
         setting = clone(arena, setting)
         setting.least = setting.rounding
-        rings = _fill(arena, squares, setting.least)
+        rings = rings_of(arena, squares, setting.least)
     sharpness, peak.scale, cut = _sharpest(rings, len(squares), setting)
     if not sharpness:
         return peak
@@ -92,9 +92,11 @@ def find_peak(arena: Arena, squares: Squares, setting: Setting) -> Peak:
 
 
 @routine
-def outnumbers_chance(arena: Arena, squares: Squares, setting: Setting, votes: float, widest: float, needed: float) -> bool:
+def outnumbers_chance(
+    arena: Arena, squares: Squares, setting: Setting, votes: float, widest: float, needed: float
+) -> bool:
     """Whether some cut up to the `widest` has the odds `needed`, where each row inside has so many `votes`."""
-    rings = _fill(arena, squares, setting.least)
+    rings = rings_of(arena, squares, setting.least)
     for cut in range(len(rings) - 2, -1, -1):
         ring = rings[cut]
         inside = votes * ring[_ROWS]
@@ -108,14 +110,14 @@ def outnumbers_chance(arena: Arena, squares: Squares, setting: Setting, votes: f
 
 
 @routine
-def _fill(arena: Arena, squares: Squares, least: float) -> Table:
+def rings_of(arena: Arena, squares: Squares, least: float) -> Table:
     """The rings that are not empty, and one more at infinity. The first holds every residual within `least`."""
     # A ring is one set of lanes, so that a row changes it in one step: two lanes add up, and two keep a maximum.
     tallies, base, lowest = scratch(load(_EMPTY, 0), _RINGS), float_bits(least * least) >> _SHIFT, _RINGS - 1
     slopes, ones, adding = load(_SLOPES, 0), load(_ONES, 0), load(_EMPTY, 0) == 0
     for row in range(len(squares)):
         square = np.float64(squares[np.uint64(row)])
-        place = min(max((float_bits(square) >> _SHIFT) - base, 0) + (square > least * least), _RINGS - 1)
+        place = min(max((float_bits(square) >> _SHIFT) - base, 0) + int(square > least * least), _RINGS - 1)
         ring, entry, lowest = tallies[np.uint64(place)], slopes * min(square, _HUGE) + ones, min(lowest, place)
         tallies[np.uint64(place)] = where(adding, ring + entry, maximum(entry, ring))
     rings, found, count, rows, total = empty(arena, np.float64, _RINGS - lowest, 4), numbers(tallies), 0, 0.0, 0.0

@@ -31,7 +31,7 @@ from consensac.numerics.words import Floats
 
 @inline
 def _any_length(pose: Vector, constants: Vector) -> Vector:
-    """A `prior` that pulls nowhere. Without it, rows that leave the scale free could not show up a stray that sets it."""
+    """A `prior` that pulls nowhere. Without it, rows that leave the scale free cannot expose a stray that sets it."""
     loose = 0.0, math.sqrt(1 + dot(pose[9:], pose[9:]))
     return loose, loose, loose
 
