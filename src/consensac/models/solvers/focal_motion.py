@@ -9,7 +9,7 @@ from consensac.models.solvers.motion import keep_oriented, lift_points, put_moti
 from consensac.models.solvers.six_point import first_focal_matrices, shared_focal_matrices
 from consensac.models.two_view.fundamental import Fundamental, solve_parallax
 from consensac.numerics.kernel import callback, inline
-from consensac.numerics.lanes import Lanes, Vector, bits, splat, sqrt
+from consensac.numerics.lanes import Lanes, Vector, bits, splat, sqrt, where
 from consensac.numerics.memory import Array, head, put, scratch
 from consensac.numerics.so3 import transposed
 from consensac.numerics.vectors import point_at, times, unit
@@ -55,7 +55,7 @@ def solve_two_focals(sample: Array, constants: Array, solutions: Array) -> int:
     lift_points(sample, zero + 1, matches)
     for index in range(keep_oriented(matches, matrices, _seven_point(sample, constants, matrices))):
         F = head(matrices[index], 9)
-        first, second = second_focal(transposed(F)), second_focal(F)
+        first, second = _two_focals(F)
         put(solutions[count, 12:], (first, second))
         count += _put_calibrated(solutions[count], matrices[index], first, second, matches, constants[0])
     return count
@@ -72,9 +72,17 @@ def solve_focals_by_parallax(sample: Array, constants: Array, solutions: Array) 
     F = head(matrices[0], 9)
     first = second = shared_focal(F)
     if solutions.shape[1] > 13:
-        first, second = second_focal(transposed(F)), second_focal(F)
+        first, second = _two_focals(F)
     solutions[0, 12], solutions[0, -1] = first, second
     return _put_calibrated(solutions[0], matrices[0], first, second, matches, constants[0])
+
+
+@inline
+def _two_focals(F: Vector) -> tuple[Lanes, Lanes]:
+    """Where the optical axes nearly meet, noise makes them imaginary, but any second one then has a first that fits."""
+    first, second = second_focal(transposed(F)), second_focal(F)
+    real = first * second > 0
+    return where(real, first, first_focal(F)), where(real, second, 1)
 
 
 @inline
