@@ -9,7 +9,8 @@ import numpy as np
 from consensac.engine.dataset import Frame
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import Pitfalls, Submodel
-from consensac.engine.problem import Problem
+from consensac.engine.peaks import LEEWAY
+from consensac.engine.problem import ROWS, Problem
 from consensac.models.cameras.rigid import initial_pose
 from consensac.models.cameras.sightings import triple_at
 from consensac.models.cameras.unknown_focal import zoomed
@@ -17,16 +18,18 @@ from consensac.models.precision import vague_past_rotation
 from consensac.models.solvers import focal_motion as solvers
 from consensac.models.two_view.focal_views import BOTH, FIRST, SHARED, Focals, FocalViews, pinhole_sighting
 from consensac.models.two_view.fundamental import FLAT, PLANE
-from consensac.models.two_view.planar_motion import nearness_of_rays
+from consensac.models.two_view.planar_motion import motion_routines, nearness_of_rays
 from consensac.models.two_view.ray_homography import RayHomography, plane_formulas
 from consensac.models.two_view.relative_pose import Motion, MotionModel, along_tangents, motion_pitfalls, move_motion
 from consensac.models.two_view.tangent_sampson import facing_distance, sampson_derivatives
+from consensac.numerics.arena import empty
 from consensac.numerics.kernel import callback, inline
 from consensac.numerics.lanes import Lanes, Vector, splat
 from consensac.numerics.memory import Array
 from consensac.numerics.routines import routine
-from consensac.numerics.words import Floats
+from consensac.numerics.words import Floats, Table
 
+_LOOSENING = np.array([(LEEWAY**power, LEEWAY, 4, ROWS) for power in (2, 1, 0)])  # stages of `Problem.refine`
 _SOLVERS = {  # each with its most solutions
     SHARED: (solvers.solve_shared_focal, 15),
     FIRST: (solvers.solve_first_focal, 9),
@@ -87,6 +90,30 @@ def _nearness_of_pixel_and_ray(pose: Array, table: Array, row: int) -> tuple[Vec
     return nearness_of_rays(pose, (table[0, row] / pose[12], table[1, row] / pose[12], 1.0), triple_at(table, 2, row))
 
 
+_twins_of_pixels = motion_routines(_nearness_of_pixels)[1]
+_twins_of_pixel_and_ray = motion_routines(_nearness_of_pixel_and_ray)[1]
+
+
+@routine
+def _rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
+    """Focal length and motion trade off along a valley, where the choice of inliers holds a fit in place.
+
+    So beside the twins there are two starts elsewhere in it: from a wider threshold, and from the guess.
+    """
+    if problem.kind.columns == SHARED.columns:
+        twins = _twins_of_pixels(problem, parameters, threshold)
+    else:
+        twins = _twins_of_pixel_and_ray(problem, parameters, threshold)
+    loosened = problem.refine(parameters, _LOOSENING, threshold).parameters
+    rivals = empty(problem.arena, np.float64, len(twins) + 2, len(parameters))
+    for entry in range(len(parameters)):
+        rivals[0, entry] = loosened[entry]
+        rivals[1, entry] = parameters[entry] if entry < 12 else problem.constants[entry - 11]
+        for index in range(len(twins)):
+            rivals[2 + index, entry] = twins[index, entry]
+    return rivals
+
+
 @inline
 def _lifted(row: Vector) -> Vector:
     return row[0], row[1], splat(row[0], 1)
@@ -110,6 +137,7 @@ def _pitfalls(focals: Focals) -> Pitfalls:
     else:
         nearness, plane = _nearness_of_pixels, Submodel(PLANE, 2, FLAT, _PlaneAndParallax(focals))
     return motion_pitfalls(nearness, plane)._replace(
+        rivals=_rivals,
         degeneracy=vague_past_rotation,
         degenerate="this motion or scene hides the focal length: it or t is uncertain by {:.0%} or more",
     )
