@@ -78,7 +78,7 @@ def _both_pinhole(K1: Any, K2: Any) -> bool:
 
 def _focal_pair(K1: Any, K2: Any, distortion: Any) -> list[Any]:
     """Each an `UnknownFocal` or an `Intrinsics`; the second is None if it is the first again."""
-    cameras = []
+    cameras: list[Any] = []
     for K, coefficients, name in zip((K1, K2), distortion_pair(distortion), ("K1", "K2"), strict=True):
         if isinstance(K, UnknownFocal) or (K is None and cameras):
             _refuse("an UnknownFocal", distortion=coefficients)

@@ -125,7 +125,7 @@ def _with_focal(x: Array, X: Any, camera: Any, **keywords: Any) -> Fit[Any]:
         raise InputError(f"the focal length can be estimated for a perspective camera, not for {camera.model_name}")
     for _ in range(_ROUNDS if camera.params[camera.extra_params_idxs()].any() else 1):
         pixels, unknown = with_unknown_focal(camera, x)
-        fit = find_absolute_pose(pixels, X, unknown, **keywords)
+        fit: Fit[Any] = find_absolute_pose(pixels, X, unknown, **keywords)
         if fit.status is Status.NO_MODEL or fit.candidate is None:
             break
         camera.params, keywords["initial"] = rescaled(camera, fit.candidate.K[0, 0]).params, fit.candidate

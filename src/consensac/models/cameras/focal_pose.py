@@ -18,7 +18,7 @@ from consensac.models.cameras.absolute_pose import AbsolutePose, PoseModel, move
 from consensac.models.cameras.camera import Calibration
 from consensac.models.cameras.intrinsics import Intrinsics
 from consensac.models.cameras.reprojection import reprojection
-from consensac.models.cameras.unknown_focal import UnknownFocal, from_guess, zoomed
+from consensac.models.cameras.unknown_focal import UnknownFocal, from_guess, zoom
 from consensac.models.precision import vagueness
 from consensac.models.solvers.p4pf import solve_p4pf
 from consensac.models.solvers.p5pfr import solve_p5pfr
@@ -63,7 +63,7 @@ def _jacobian(pose: Vector, constants: Vector, row: Vector) -> Vector:
 @callback
 def _move(pose: Array, constants: Array, step: Array, moved: Array) -> None:
     move_pose(pose, constants, step, moved)
-    moved[12] = zoomed(pose[12], step[-1])
+    zoom(pose[12:13], step, moved[12:])
     if len(pose) > 13:
         moved[13] = pose[13] + step[6]
 

@@ -64,6 +64,7 @@ def from_guess(focal: float, guess: float) -> tuple[float, float]:
 
 
 @inline
-def zoomed(focal: float, step: float) -> float:
-    """A step is in the logarithm. One that the data hardly bound must not overflow."""
-    return focal * math.exp(min(max(step, -1.0), 1.0))
+def zoom(focals: Array, step: Array, moved: Array) -> None:
+    """A step ends with their logarithms. One that the data hardly bound must not overflow."""
+    for index in range(len(focals)):
+        moved[index] = focals[index] * math.exp(min(max(step[len(step) - len(focals) + index], -1.0), 1.0))

@@ -110,7 +110,7 @@ class _SizedLinear(Linear):
 
     def restore(self, model: Any, frame: Frame) -> Array:
         coef, intercept = np.ravel(model.coef), model.intercept
-        if self._basis is not None:
+        if self._basis is not None and self._origin is not None:
             coef, intercept = np.linalg.lstsq(self._basis, coef)[0], intercept + coef @ self._origin
         intercept = intercept + coef @ frame.centre[:-1] - frame.centre[-1]
         return np.append(coef * frame.scale[:-1], intercept) / frame.scale[-1]

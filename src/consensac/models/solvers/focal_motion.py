@@ -79,7 +79,10 @@ def solve_focals_by_parallax(sample: Array, constants: Array, solutions: Array) 
 
 @inline
 def _two_focals(F: Vector) -> tuple[Lanes, Lanes]:
-    """Where the optical axes nearly meet, noise makes them imaginary, but any second one then has a first that fits."""
+    """Where the optical axes nearly meet, noise makes them imaginary, but any second one then has a first that fits.
+
+    So the second is then the pixels' unit.
+    """
     first, second = second_focal(transposed(F)), second_focal(F)
     real = first * second > 0
     return where(real, first, first_focal(F)), where(real, second, 1)

@@ -13,7 +13,7 @@ from consensac.engine.peaks import LEEWAY
 from consensac.engine.problem import ROWS, Problem
 from consensac.models.cameras.rigid import initial_pose
 from consensac.models.cameras.sightings import triple_at
-from consensac.models.cameras.unknown_focal import zoomed
+from consensac.models.cameras.unknown_focal import zoom
 from consensac.models.precision import vague_past_rotation
 from consensac.models.solvers import focal_motion as solvers
 from consensac.models.two_view.focal_views import BOTH, FIRST, SHARED, Focals, FocalViews, pinhole_sighting
@@ -53,8 +53,7 @@ class CalibratedMotion(Motion):
 @callback
 def _move(pose: Array, constants: Array, step: Array, moved: Array) -> None:
     move_motion(pose, constants, step, moved)
-    for index in range(len(step) - 5):
-        moved[12 + index] = zoomed(pose[12 + index], step[5 + index])
+    zoom(pose[12:], step, moved[12:])
 
 
 @cache
@@ -74,7 +73,7 @@ def _formulas(focals: Focals) -> Formulas:
 
     solve, solutions = _SOLVERS[focals]
     return Formulas(
-        solve, residual, jacobian, _move, columns=focals.columns, size=12 + focals.count, step_size=5 + focals.count,
+        solve, residual, jacobian, _move, columns=focals.columns, size=12 + focals.unknowns, step_size=5 + focals.unknowns,
         constant_count=3, max_solutions=solutions, prior=focals.prior,
     )  # fmt: skip
 
@@ -148,7 +147,7 @@ class FocalMotion(FocalViews, MotionModel):
 
     def __init__(self, focals: Focals, first: Any = None, second: Any = None) -> None:
         super().__init__(focals, first, second)
-        self.sample_size = self.freedom = 5 + focals.count
+        self.sample_size = self.freedom = 5 + focals.unknowns
 
     @property
     def formulas(self) -> Formulas:  # type: ignore[override]

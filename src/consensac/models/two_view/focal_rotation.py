@@ -11,7 +11,7 @@ from consensac.engine.formulas import Formulas
 from consensac.engine.model import Pitfalls
 from consensac.models.cameras.rigid import initial_rotation
 from consensac.models.cameras.tangent_reprojection import tangent_error, tangent_gradients
-from consensac.models.cameras.unknown_focal import zoomed
+from consensac.models.cameras.unknown_focal import zoom
 from consensac.models.precision import vague_past_rotation
 from consensac.models.solvers.two_point import solve_rotation_first_focal, solve_rotation_shared_focal
 from consensac.models.two_view.focal_views import BOTH, FIRST, SHARED, Focals, FocalViews, pinhole_sighting
@@ -49,11 +49,17 @@ def _solve_two_focals(sample: Array, constants: Array, solutions: Array) -> int:
     return count
 
 
+_SOLVERS = {  # each with its most solutions
+    SHARED: (solve_rotation_shared_focal, 3),
+    FIRST: (solve_rotation_first_focal, 2),
+    BOTH: (_solve_two_focals, 1),
+}
+
+
 @callback
 def _move(parameters: Array, constants: Array, step: Array, moved: Array) -> None:
     move_rotation(parameters, constants, step, moved)
-    for index in range(len(step) - 3):
-        moved[9 + index] = zoomed(parameters[9 + index], step[3 + index])
+    zoom(parameters[9:], step, moved[9:])
 
 
 @cache
@@ -73,12 +79,10 @@ def _formulas(focals: Focals) -> Formulas:
             cross(turned, v) + gather(dot(v, axis), -v[2] * turned[2]),
         )
 
-    solve, solutions = {
-        SHARED: (solve_rotation_shared_focal, 3), FIRST: (solve_rotation_first_focal, 2), BOTH: (_solve_two_focals, 1)
-    }[focals]  # fmt: skip
+    solve, solutions = _SOLVERS[focals]
     return Formulas(
         solve, residual, jacobian, _move,
-        columns=focals.columns, size=9 + focals.count, step_size=3 + focals.count,
+        columns=focals.columns, size=9 + focals.unknowns, step_size=3 + focals.unknowns,
         constant_count=3, max_solutions=solutions, prior=focals.prior,
     )  # fmt: skip
 
@@ -95,7 +99,7 @@ class FocalRotation(FocalViews):
 
     def __init__(self, focals: Focals, first: Any, second: Any) -> None:
         super().__init__(focals, first, second)
-        self.sample_size, self.freedom = 4 if focals is BOTH else 2, 3 + focals.count
+        self.sample_size, self.freedom = 4 if focals is BOTH else 2, 3 + focals.unknowns
 
     @property
     def formulas(self) -> Formulas:  # type: ignore[override]

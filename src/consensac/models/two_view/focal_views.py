@@ -31,7 +31,7 @@ class Focals(NamedTuple):
         As in `Formulas`, for parameters that end with the unknown ones.
     """
 
-    count: int
+    unknowns: int
     columns: int
     second: Kernel
     target: Kernel
@@ -113,7 +113,7 @@ class FocalViews(Model):
     guesses = 1.0, 1.0
 
     def __init__(self, focals: Focals, first: Any = None, second: Any = None) -> None:
-        self.count, self.swapped = focals.count, isinstance(first, Intrinsics)
+        self.count, self.swapped = focals.unknowns, isinstance(first, Intrinsics)
         self.which = (SHARED, FIRST, BOTH).index(focals)  # kernels do not pickle
         self.cameras = (second, first) if self.swapped else (first, second or first)
         names = ("x2", "x1") if self.swapped else ("x1", "x2")
