@@ -69,7 +69,7 @@ def test_where_the_distortion_folds_back_there_are_no_inliers():
         (K * np.nan, None, "finite"),
         (K.T, None, "transposed"),
         (K[:2], None, "3x3"),
-        (None, None, "3x3"),
+        (None, None, "need a camera"),
         (K, [0.1, 0.2, 0.3], "4, 5, 8, 12 or 14"),
         (K, [0.1, 0.2], "4, 5, 8, 12 or 14"),
         (K, 0.1, "4, 5, 8, 12 or 14"),

@@ -63,9 +63,16 @@ def test_a_match_across_cameras_gives_the_scale_of_a_rig_that_does_not_turn():
     assert np.mean(CASES["rig-motion"].errors(*stereo_samples([0] * 6, [0] * 5 + [1])) < 1e-4) >= 0.99
 
 
-@pytest.mark.parametrize("second_cameras", [[0] * 6, [0, 1, 0, 0, 0, 1]])
-def test_a_rig_needs_five_matches_of_one_pair_and_one_of_another(second_cameras):
-    samples, _ = stereo_samples([0] * 6, second_cameras)
+def test_six_matches_of_one_pair_give_a_motion_of_unit_scale():
+    samples, _ = stereo_samples([0] * 6, [0] * 6)
+    solutions = CASES["rig-motion"].solve(samples, 12)
+    found = np.isfinite(solutions[:, :, 0])
+    assert found.any(axis=1).mean() > 0.99
+    np.testing.assert_allclose(np.linalg.norm(solutions[found][:, 9:], axis=1), 1)
+
+
+def test_a_rig_needs_five_matches_of_one_pair():
+    samples, _ = stereo_samples([0] * 6, [0, 1, 0, 0, 0, 1])
     assert np.isnan(CASES["rig-motion"].solve(samples, 12)[:, :, 0]).all()
 
 

@@ -65,7 +65,7 @@ class Intrinsics:
             return cls(
                 model.name if hasattr(model, "name") else model,
                 camera["params"],
-                size if all(side and side > 0 for side in size) else None,
+                size if all(size) and size != (-1, -1) else None,
             )
         if not hasattr(camera, "__len__"):
             raise InputError(f"{name} must be a 3x3 camera matrix or one calibrated camera, not {camera!r}")

@@ -73,8 +73,8 @@ def _formulas(focals: Focals) -> Formulas:
 
     solve, solutions = _SOLVERS[focals]
     return Formulas(
-        solve, residual, jacobian, _move, columns=focals.columns, size=12 + focals.unknowns, step_size=5 + focals.unknowns,
-        constant_count=3, max_solutions=solutions, prior=focals.prior,
+        solve, residual, jacobian, _move, columns=focals.columns, size=12 + focals.unknowns,
+        step_size=5 + focals.unknowns, constant_count=3, max_solutions=solutions, prior=focals.prior,
     )  # fmt: skip
 
 
