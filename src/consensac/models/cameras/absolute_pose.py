@@ -77,7 +77,7 @@ def _formulas(distorted: bool) -> Formulas:
 
 
 @routine
-def _rivals(problem: Problem, parameters: Floats, threshold: float) -> Table:
+def mirrored_pose(problem: Problem, parameters: Floats, threshold: float) -> Table:
     """A flat target, tilted the other way, looks almost the same (Schweighofer and Pinz 2006)."""
     mirrored, start = empty(problem.arena, np.float64, 1, len(parameters)), problem.dataset.layout[1, 0]
     for index in range(12, len(parameters)):
@@ -93,7 +93,7 @@ class PoseModel(Model):
     name = "camera pose"
     sample_size, freedom, residual_dimension = 3, 6, 2
     nature = Nature.MATCHES
-    pitfalls = Pitfalls(rivals=_rivals, ambiguity=", as a small flat target allows")
+    pitfalls = Pitfalls(rivals=mirrored_pose, ambiguity=", as a small flat target allows")
 
     def export(self, parameters: Array, frame: Frame) -> Pose:
         R = parameters[:9].reshape(3, 3).copy()
