@@ -8,6 +8,7 @@ from . import vision as vision
 from .api.batch import find_batch as find_batch
 from .api.cameras import find_absolute_pose as find_absolute_pose
 from .api.cameras import find_camera as find_camera
+from .api.cameras import find_point as find_point
 from .api.cameras import find_relative_pose as find_relative_pose
 from .api.cameras import find_rotation as find_rotation
 from .api.find import find as find
@@ -35,6 +36,11 @@ from .engine.sample_counts import required_samples as required_samples
 from .engine.verdict import Status as Status
 from .errors import InputError as InputError
 from .methods.method import Method as Method
+from .models.cameras.intrinsics import Intrinsics as Intrinsics
+from .models.cameras.rig import Rig as Rig
+from .models.cameras.unknown_focal import UnknownFocal as UnknownFocal
+from .models.two_view.homography_motions import homography_motions as homography_motions
+from .models.two_view.triangulation import triangulate as triangulate
 from .multiple.finding import find_multiple as find_multiple
 from .multiple.instances import Instances as Instances
 from .scans.finding import find_shapes as find_shapes

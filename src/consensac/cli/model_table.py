@@ -40,8 +40,8 @@ OBSERVATIONS = Rows((), second_array=-1)
 CURVE_POINTS = Rows((), second_array=-1)
 """As `OBSERVATIONS`, with one predictor."""
 
-ONE_CAMERA = ("K", "distortion")
-TWO_CAMERAS = ("K", "K2", "distortion", "distortion2")
+ONE_CAMERA = ("K", "distortion", "camera", "unknown_focal", "principal_point")
+TWO_CAMERAS = (*ONE_CAMERA, "K2", "distortion2", "camera2")
 
 MODELS: dict[str, Entry] = {
     "homography": Entry("Homography", IMAGE_MATCHES),

@@ -7,9 +7,9 @@ focal lengths in that unit. The first constant is the squared parallax to forgiv
 from consensac.models.solvers.focal_lengths import first_focal, second_focal, shared_focal
 from consensac.models.solvers.motion import keep_oriented, lift_points, put_motion
 from consensac.models.solvers.six_point import first_focal_matrices, shared_focal_matrices
-from consensac.models.two_view.fundamental import Fundamental
+from consensac.models.two_view.fundamental import Fundamental, solve_parallax
 from consensac.numerics.kernel import callback, inline
-from consensac.numerics.lanes import Lanes, Vector, bits, splat, sqrt
+from consensac.numerics.lanes import Lanes, Vector, bits, splat, sqrt, where
 from consensac.numerics.memory import Array, head, put, scratch
 from consensac.numerics.so3 import transposed
 from consensac.numerics.vectors import point_at, times, unit
@@ -55,10 +55,37 @@ def solve_two_focals(sample: Array, constants: Array, solutions: Array) -> int:
     lift_points(sample, zero + 1, matches)
     for index in range(keep_oriented(matches, matrices, _seven_point(sample, constants, matrices))):
         F = head(matrices[index], 9)
-        first, second = second_focal(transposed(F)), second_focal(F)
+        first, second = _two_focals(F)
         put(solutions[count, 12:], (first, second))
         count += _put_calibrated(solutions[count], matrices[index], first, second, matches, constants[0])
     return count
+
+
+@callback
+def solve_focals_by_parallax(sample: Array, constants: Array, solutions: Array) -> int:
+    """Two rows off a plane, whose homography is the last nine constants. The solution has one focal length or two."""
+    zero = splat(sample[0, 0], 0)
+    matches, matrices = scratch(zero, 2, 6), scratch(zero, 1, 12)
+    lift_points(sample, zero + 1, matches)
+    if not keep_oriented(matches, matrices, solve_parallax(sample, constants[-9:], matrices)):
+        return 0
+    F = head(matrices[0], 9)
+    first = second = shared_focal(F)
+    if solutions.shape[1] > 13:
+        first, second = _two_focals(F)
+    solutions[0, 12], solutions[0, -1] = first, second
+    return _put_calibrated(solutions[0], matrices[0], first, second, matches, constants[0])
+
+
+@inline
+def _two_focals(F: Vector) -> tuple[Lanes, Lanes]:
+    """Where the optical axes nearly meet, noise makes them imaginary, but any second one then has a first that fits.
+
+    So the second is then the pixels' unit.
+    """
+    first, second = second_focal(transposed(F)), second_focal(F)
+    real = first * second > 0
+    return where(real, first, first_focal(F)), where(real, second, 1)
 
 
 @inline

@@ -1,13 +1,14 @@
 """The fundamental matrix, from seven matches (Hartley and Zisserman 2004, section 11.1)."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from consensac.engine.dataset import Frame, Nature
 from consensac.engine.formulas import Formulas
 from consensac.engine.model import Model, Pitfalls, Submodel
-from consensac.models.projective import after_normalizing
+from consensac.models.projective import after_normalizing, denormalizer, initial_matrix, on_sphere
 from consensac.models.reframing import reframe_fundamental
 from consensac.models.two_view.epipolar import epipolar_error, fill_equations, sampson, sampson_jacobian
 from consensac.models.two_view.homography import ALIKE, Homography, transfer
@@ -94,7 +95,7 @@ def _move(F: Array, constants: Array, step: Array, moved: Array) -> None:
 
 
 @callback
-def _solve_parallax(sample: Array, H: Array, solutions: Array) -> int:
+def solve_parallax(sample: Array, H: Array, solutions: Array) -> int:
     """The lines from `H x1` to `x2` meet at the epipole e, and `F = [e]x H`."""
     plane = head(H, 9)
     epipole = cross(_parallax_line(plane, head(sample[0], 4)), _parallax_line(plane, head(sample[1], 4)))
@@ -139,6 +140,11 @@ class Fundamental(Model):
         _export(parameters, frame.centre, frame.scale, F)
         return F.reshape(3, 3)
 
+    def restore(self, model: Any, frame: Frame) -> Array:
+        F = denormalizer(frame, 2, 2).T @ initial_matrix(model, 3, 3) @ denormalizer(frame, 0, 2)
+        left, values, right = np.linalg.svd(F)
+        return on_sphere(left[:, :2] * values[:2] @ right[:2])
+
     @property
     def pitfalls(self) -> Pitfalls:  # type: ignore[override]
         return Pitfalls((Submodel(PLANE, 2, FLAT, completion=PlaneAndParallax()),))
@@ -147,6 +153,6 @@ class Fundamental(Model):
 class PlaneAndParallax(Fundamental):
     """F from a known homography, which is its constants, and two matches off the plane."""
 
-    formulas = replace(Fundamental.formulas, solve=_solve_parallax, max_solutions=1)
+    formulas = replace(Fundamental.formulas, solve=solve_parallax, max_solutions=1)
     sample_size = 2
     pitfalls = Pitfalls()
