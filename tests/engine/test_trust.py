@@ -92,7 +92,11 @@ def test_threshold_follows_the_noise(model_case, noise):
 
 @pytest.mark.parametrize("outliers", [0, 0.2])
 def test_threshold_grows_to_meet_much_noise(model_case, outliers):
-    noise = 8 if model_case.name in ("ellipse", "fundamental", "relative-pose") else 16
+    noise = (
+        8
+        if model_case.name.endswith("motion") or model_case.name in ("ellipse", "fundamental", "relative-pose")
+        else 16
+    )
     for seed in range(3):
         arrays, truth = model_case.scene(seed, outliers=outliers, noise=noise)
         fit = model_case.fit(*arrays, max_samples=3000)
@@ -152,7 +156,9 @@ def test_same_seed_same_result_from_four_threads(model_case):
 
 def test_wrong_shapes_name_the_argument(model_case):
     arrays, _ = model_case.scene(0)
-    name = {"linear": "X", "polynomial": "x"}.get(model_case.name, model_case.sized.sides[0].name)
+    name = {"linear": "X", "polynomial": "x", "one-focal-motion": "x1"}.get(model_case.name) or model_case.sized.sides[
+        0
+    ].name
     with pytest.raises(cs.InputError, match=f"{name} must have shape"):
         model_case.fit(np.zeros((300, 5, 2)), *arrays[1:])
     if len(arrays) > 1:
