@@ -47,6 +47,31 @@ def verify_database(
     A pair that has one keeps it, unless `redo`, so an interrupted run resumes where it stopped.
     The schema and its version stay as they are.
     `threshold` is in pixels. `n_jobs` is as in `find_batch`, but None takes as many cores as the work repays.
+
+    That is one process for each 1,500 pairs, and the result does not depend on it. A transaction is committed four
+    times a second. A geometry that is empty and `UNDEFINED` counts as not yet verified: COLMAP 4.0 and 4.1 write such
+    placeholders, and COLMAP's matchers store a rejected pair in the same way. Each pair gets one configuration:
+
+    CALIBRATED
+        Both cameras have a prior focal length, and E keeps 95% of the inliers that F finds. E is stored, with its F,
+        and the pose unless it is ambiguous.
+    UNCALIBRATED
+        A focal length has no prior, or F does better. F is stored.
+    PLANAR_OR_PANORAMIC
+        A homography keeps 80% of the inliers. H is stored as well.
+    WATERMARK
+        70% of the inliers lie at the borders and merely shift. The mapper skips these.
+    DEGENERATE
+        There are too few inliers, or no more than chance gives, or a fisheye has no prior focal length. Give that
+        camera its focal length, and run again with `redo`.
+
+    The F and H of a calibrated pair relate undistorted pixels. Pairs that fit on no image plane are solved on rays, and
+    have no F: those with an equirectangular image, and those in which over 5% of a fisheye's matches lie more than 65
+    degrees off its axis. A known fisheye also gives the other camera's focal length. Rigs are verified image by image.
+
+    Three kinds of database are refused. For one from a later COLMAP than the installed pycolmap's, upgrade pycolmap.
+    Verify one with a column in `cameras` or `two_view_geometries` that COLMAP 4.2 lacks with COLMAP itself. If one is so
+    old that it lacks `two_view_geometries`, or that table's F, E and H, open a copy with a newer COLMAP to upgrade it.
     """
     rules, path = Rules(threshold, min_inliers, seed), Path(path)
     with open_tables(path) as tables:
