@@ -70,8 +70,8 @@ def verify_database(
     degrees off its axis. A known fisheye also gives the other camera's focal length. Rigs are verified image by image.
 
     Three kinds of database are refused. For one from a later COLMAP than the installed pycolmap's, upgrade pycolmap.
-    Verify one with a column in `cameras` or `two_view_geometries` that COLMAP 4.2 lacks with COLMAP itself. If one is so
-    old that it lacks `two_view_geometries`, or that table's F, E and H, open a copy with a newer COLMAP to upgrade it.
+    If `cameras` or `two_view_geometries` has a column that COLMAP 4.2 lacks, verify it with COLMAP itself. If it is
+    so old that it lacks `two_view_geometries`, or that table's F, E and H, upgrade a copy with a newer COLMAP.
     """
     rules, path = Rules(threshold, min_inliers, seed), Path(path)
     with open_tables(path) as tables:

@@ -45,10 +45,9 @@ def find_horizon(image: ImageSource, weights: str | Path | None = None, *, seed:
 
     `weights` is a file from `train_horizon`; by default the shipped network runs.
 
-    The network reads line segments, the vanishing points that they suggest, and coarse colour and edges, and `find_line`
+    The network reads line segments, the vanishing points that they suggest, and coarse colour and edges. `find_line`
     fits its points. It expects a roll of under about 20 degrees, and a horizon within 0.6 of the longer side from the
-    centre. Heavy cropping and shift lenses cost accuracy. The result is false if `spread` is above 5% of the longer
-    side.
+    centre. Heavy cropping and shift lenses cost accuracy. A `spread` above 5% of that side makes the result false.
     """
     parameters, settings = load_parameters(SHIPPED_WEIGHTS if weights is None else weights)
     pixels = read_image(image)
