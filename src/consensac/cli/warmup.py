@@ -33,6 +33,7 @@ def warmup(
     """Compile ahead of time, for containers and clusters."""
     from consensac.api.presets import resolve_method
     from consensac.cli.request import Request
+    from consensac.numerics.routines import Routine
 
     presets = [resolve_method(name) for name in methods.split(",")]
     names = models or [*MODELS, "cameras", "shapes"]
@@ -46,6 +47,8 @@ def warmup(
             _exercise_cameras(presets)
         else:
             _exercise_shapes()
+        for package in "engine", "numerics":  # routines that only rare data would reach
+            Routine.link_all(f"consensac.{package}")
         print(f"{name:14}{time.perf_counter() - start:5.1f} s", flush=True)
 
 

@@ -113,6 +113,13 @@ class Routine(Typed):
     def at(cls, cell: int) -> "Routine | None":
         return cls._by_cell.get(cell)
 
+    @classmethod
+    def link_all(cls, package: str) -> None:
+        """Those of a package's modules that have been imported."""
+        for each in list(cls._by_cell.values()):
+            if each.symbol.startswith(package) and not isinstance(each, Callback):
+                each.link()
+
     def link(self) -> int:
         """The address of the machine code, which is compiled or loaded the first time."""
         with global_compiler_lock:
