@@ -104,7 +104,7 @@ def test_the_demo_finds_that_its_pair_is_rectified(run):
 
 def test_warmup_runs_every_model(run):
     lines = run("warmup --methods default,prosac").stdout.splitlines()
-    assert [line.split()[0] for line in lines] == [*MODELS, "shapes"]
+    assert [line.split()[0] for line in lines] == [*MODELS, "cameras", "shapes"]
     assert "best" in run("warmup --methods best", status=2).stderr
 
 
