@@ -259,4 +259,4 @@ def test_trimming_says_why_it_fails():
     assert "too few rows remain" in cs.find_line(points[:50], threshold=1e-7, method="ils").reason
     assert "time ran out" in cs.find_line(points, threshold=1e-7, method="ils", time_limit=0.01).reason
     with pytest.raises(cs.InputError, match="limited to 109544 rows"):
-        cs.find_line(np.tile(points, (2, 1)), method="ils")
+        cs.find_line(np.r_[points, points + 1], method="ils")

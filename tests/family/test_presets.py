@@ -167,3 +167,16 @@ def test_the_command_lists_parts_and_papers(capsys):
     listing = capsys.readouterr().out
     assert [line.split()[0] for line in listing.splitlines()[::2]] == list(presets())
     assert "InnerRansac(inlier_limit=7)" in listing and "Capel 2005" in listing
+
+
+@pytest.mark.parametrize("name", ["ransac", "msac", "gold"])
+def test_repeated_rows_do_not_shrink_an_automatic_threshold(name):
+    rng = np.random.default_rng(0)
+    x1 = rng.uniform(0, 640, (200, 2))
+    x2 = 0.9 * x1 + 30 + rng.normal(0, 0.5, x1.shape)
+    x2[:40] = rng.uniform(0, 640, (40, 2))
+    rows = np.r_[np.arange(200), np.arange(200), np.arange(0, 200, 3)]
+    for seed in range(10):
+        fit = cs.find_homography(x1[rows], x2[rows], method=name, seed=seed)
+        assert fit.status == "ok"
+        assert fit.inliers[40:200].mean() > 0.8

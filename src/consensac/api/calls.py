@@ -60,12 +60,14 @@ def room_for_results(dataset: Any) -> tuple[Array, Array]:
     return np.empty(padded(count) + dataset.kind.size), np.empty(count, bool)
 
 
-def prepare(dataset: Dataset, options: Options, prune: bool, key: int, most: int = SEARCH_ROWS) -> Problem:
-    """The finite rows, shuffled. To `prune` is to drop repeats, and to keep no more than `most` rows."""
+def prepare(
+    dataset: Dataset, options: Options, prune: bool, key: int, most: int = SEARCH_ROWS, automatic: bool = False
+) -> Problem:
+    """The engine's `prepare`, for a search that Python runs."""
     kind = _configure(dataset, options)
     ranking, weights = _ranked(dataset, options, prune, key) if options.guide else (_UNRANKED, NO_CONSTANTS)
     (arena := Arena()).keep_alive((dataset, weights))
-    return preparation.prepare(arena, dataset, kind, ranking, weights, prune, key, most)
+    return preparation.prepare(arena, dataset, kind, ranking, weights, prune, automatic, key, most)
 
 
 def _configure(dataset: Dataset, options: Options) -> Kind:

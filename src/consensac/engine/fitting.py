@@ -100,7 +100,8 @@ def search_for(task: Task) -> Search:
 
 @routine
 def _prepared(task: Task, most: int) -> Problem:
-    return prepare(task, task.dataset, task.kind, task.ranking, task.weights, task.parts.prune, task.key, most)
+    prune, automatic = task.parts.prune, not task.threshold
+    return prepare(task, task.dataset, task.kind, task.ranking, task.weights, prune, automatic, task.key, most)
 
 
 @routine

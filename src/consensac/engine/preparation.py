@@ -16,20 +16,21 @@ SEARCH_ROWS = 32_768  # more would not change which model wins; the polish still
 
 @routine
 def prepare(
-    arena: Arena, dataset: Dataset, kind: Kind, ranking: Rows, weights: Floats, prune: bool, key: int, most: int
-) -> Problem:
+    arena: Arena, dataset: Dataset, kind: Kind, ranking: Rows, weights: Floats, prune: bool, automatic: bool,
+    key: int, most: int,
+) -> Problem:  # fmt: skip
     """The rows of the ranking or, without one, the finite rows, shuffled.
 
-    To `prune` is to drop repeats, and to keep no more than `most` rows.
+    To `prune` is to drop repeats, and to keep no more than `most` rows. An `automatic` threshold drops repeats too,
+    since a sample fits its own exactly, and they would pass for rows without noise.
     """
     blank = clone(arena, kind.blank)
     blank.arena, blank.kind, blank.dataset, blank.constants = arena, kind, dataset, dataset.constants
     blank.weights, blank.setting = weights, setting_of(blank)
     rows = copy(arena, ranking) if len(ranking) else finite_rows(arena, dataset, most if prune else dataset.count, key)
     subsampled = len(rows) < dataset.finite_count
-    problem = blank.gather(
-        arena, dataset.table, _without_repeats(blank, dataset.table, rows) if prune else rows, ~key - 1
-    )
+    rows = _without_repeats(blank, dataset.table, rows) if prune or automatic else rows
+    problem = blank.gather(arena, dataset.table, rows, ~key - 1)
     problem.subsampled, problem.constrained = subsampled, dataset.constrained
     return problem
 

@@ -34,6 +34,7 @@ class Method:
         See `consensac.parts`. The optimizer and the polish may be None.
     prune
         Search without repeated rows and points with many matches, and on a subset of a large input.
+        Repeats are always left out if the threshold is automatic.
     repair
         Let the best model's rivals replace it, and search past a submodel that holds it, as DEGENSAC does.
     verdict

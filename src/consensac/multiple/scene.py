@@ -31,7 +31,8 @@ class Scene:
         self.options, self.deadline, self._key = options, deadline, options.key()
         self.method = replace(resolve_method(options.method), verdict=True)  # the verdict says when to stop
         self._parts = self.method.parts_for(options.guide, local=True, delay=0)
-        self.problem, self.model = prepare(dataset, options, self.method.prune, self._key), dataset.model
+        self.model = dataset.model
+        self.problem = prepare(dataset, options, self.method.prune, self._key, automatic=options.threshold is None)
         self.matched = self.problem.kind.matched
         self.threshold = None if options.threshold is None else float(options.threshold) / dataset.unit
         self.problem.weights = self.problem.weights + 1e-12  # those that are left may all be zero
