@@ -29,7 +29,9 @@ def test_help_imports_nothing_heavy():
 
 
 @posix_only
-def test_a_closed_pipe_ends_quietly(matches, tmp_path):
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+def test_a_closed_pipe_ends_quietly(matches, tmp_path, monkeypatch, unbuffered):
+    monkeypatch.setenv("PYTHONUNBUFFERED", unbuffered)
     reading, writing = os.pipe()
     os.close(reading)
     run = subprocess.run(

@@ -132,8 +132,10 @@ def _ending_cleanly(command: Callable[..., Any]) -> Callable[..., None]:
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning
-                command(*arguments, **options)
-            sys.stdout.flush()
+                try:
+                    command(*arguments, **options)
+                finally:  # A command may end by raising its exit status.
+                    sys.stdout.flush()
         except BrokenPipeError:
             # Python flushes once more at exit, and would complain again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
